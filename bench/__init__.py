@@ -10,30 +10,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bench.auditing.models import audit
     from bench.auditing.predictions import Audit, audit_predictions
-    from bench.contract import check_policy
-    from bench.errors import InputError
+    from bench.core.errors import InputError
+    from bench.learners.losses.base import Batch, Loss
     from bench.memory.buffer import Buffer, Policy, Sample
-    from bench.memory.cbrs import CBRS
-    from bench.memory.cover import Cover
-    from bench.memory.dcbrs import DCBRS
-    from bench.memory.reservoir import Reservoir
-    from bench.replay_memory import ReplayMemory
+    from bench.memory.contract import check_policy
+    from bench.memory.policies.cbrs import CBRS
+    from bench.memory.policies.cover import Cover
+    from bench.memory.policies.dcbrs import DCBRS
+    from bench.memory.policies.reservoir import Reservoir
+    from bench.memory.replay import ReplayMemory
     from bench.report.results import Results, load_results
-    from bench.training.losses.base import Batch, Loss
 
 _MODULES = {
     "bench.auditing.models": ["audit"],
     "bench.auditing.predictions": ["Audit", "audit_predictions"],
-    "bench.contract": ["check_policy"],
-    "bench.errors": ["InputError"],
+    "bench.memory.contract": ["check_policy"],
+    "bench.core.errors": ["InputError"],
     "bench.memory.buffer": ["Buffer", "Policy", "Sample"],
-    "bench.memory.cbrs": ["CBRS"],
-    "bench.memory.cover": ["Cover"],
-    "bench.memory.dcbrs": ["DCBRS"],
-    "bench.memory.reservoir": ["Reservoir"],
-    "bench.replay_memory": ["ReplayMemory"],
+    "bench.memory.policies.cbrs": ["CBRS"],
+    "bench.memory.policies.cover": ["Cover"],
+    "bench.memory.policies.dcbrs": ["DCBRS"],
+    "bench.memory.policies.reservoir": ["Reservoir"],
+    "bench.memory.replay": ["ReplayMemory"],
     "bench.report.results": ["Results", "load_results"],
-    "bench.training.losses.base": ["Batch", "Loss"],
+    "bench.learners.losses.base": ["Batch", "Loss"],
 }
 __all__ = [
     "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "InputError", "Loss", "Policy", "ReplayMemory", "Reservoir",

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from bench.cli import run_command
-from bench.errors import InputError
+from bench.core.cli import run_command
+from bench.core.errors import InputError
 
 USUAL_NAMES = {
     "old": ["old", "old prediction", "old pred", "before"],
@@ -25,7 +25,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     from bench.auditing.predictions import audit_predictions
-    from bench.tabular import normal, read_table
+    from bench.data.files.tabular import normal, read_table
 
     table = read_table(arguments.file, arguments.label, "--label")
     columns = [table.index(arguments.label, "--label")]

@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench.cli import run_command
+from bench.core.cli import run_command
 from bench.sweep.catalogue import CONF, GROUPS, options
 
 EXAMPLES = """examples:

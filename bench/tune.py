@@ -8,8 +8,8 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from bench.cli import run_command
-from bench.errors import InputError
+from bench.core.cli import run_command
+from bench.core.errors import InputError
 from bench.run import add_sweep_arguments
 from bench.sweep.catalogue import CONF
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.engine.pretrain import pretrain
+from bench.engine.stream import run_stack
 from bench.memory.buffer import Buffer
 from bench.report.metrics import Scores
 from bench.sweep.compose import Composer
-from bench.trial.pretrain import pretrain
-from bench.trial.stream import run_stack
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "docs" / "examples"

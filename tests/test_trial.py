@@ -7,13 +7,13 @@ import pytest
 import torch
 from support import SMALL, configs, final, train
 
+from bench.core.errors import InputError
 from bench.data.scenario import make_scenario
-from bench.errors import InputError
+from bench.engine.feed import Feed
+from bench.engine.setup import Setup, check
+from bench.engine.stream import run_stack
 from bench.report.metrics import Scores, latent_moves
 from bench.sweep.catalogue import CONF, options
-from bench.trial.feed import Feed
-from bench.trial.setup import Setup, check
-from bench.trial.stream import run_stack
 
 MEMORIES = options("memory", [CONF])
 
@@ -34,7 +34,7 @@ def test_nothing_depends_on_the_future_of_the_stream(method, monkeypatch):
     for future in (whole.stream[100:], np.setdiff1d(np.arange(400), past)):
         stream = np.concatenate([past, future])
         changed = replace(whole, stream=stream, checkpoints=np.array([100, len(stream)]))
-        monkeypatch.setattr("bench.trial.setup.make_scenario", lambda config, changed=changed: changed)
+        monkeypatch.setattr("bench.engine.setup.make_scenario", lambda config, changed=changed: changed)
         results.append(train([config])[0]["confusion"])
     assert np.array_equal(results[0][0], results[1][0]) and not np.array_equal(results[0][1], results[1][1])
 

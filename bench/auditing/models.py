@@ -13,13 +13,13 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, TensorDataset
 
 from bench.auditing.predictions import Audit, compare
-from bench.errors import InputError
-from bench.memory.reservoir import Reservoir
-from bench.replay_memory import ReplayMemory, as_tensor
+from bench.core.errors import InputError
+from bench.learners.decoder import Decoder, mirrored_widths
+from bench.learners.evaluation import class_means
+from bench.memory.policies.reservoir import Reservoir
+from bench.memory.replay import ReplayMemory, as_tensor
 from bench.report.document import Figure
 from bench.report.metrics import latent_moves
-from bench.training.decoder import Decoder, mirrored_widths
-from bench.training.evaluation import class_means
 
 ROWS = 256
 DECODER_SAMPLES = 4000

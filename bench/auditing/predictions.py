@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from bench.errors import InputError
-from bench.labels import in_order, lookalikes
-from bench.limits import check_classes
-from bench.options import checked
+from bench.core.errors import InputError
+from bench.core.labels import in_order, lookalikes
+from bench.core.limits import check_classes
+from bench.core.options import checked
 from bench.report.document import Figure, Section, Table, number, p_values, write_csv, write_page
 from bench.report.statistics import drop_p_value, holm, least_drop
 

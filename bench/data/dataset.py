@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.seeds import generator
+from bench.core.seeds import generator
 
 VALIDATION_SHARE = 0.1
 

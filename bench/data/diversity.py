@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 def none(original: int, rng: np.random.Generator) -> np.ndarray:

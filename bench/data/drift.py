@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.options import Count
+from bench.core.seeds import generator
 from bench.data.dataset import members
 from bench.data.streams import Pool, Stream, evenly
-from bench.errors import InputError
-from bench.options import Count
-from bench.seeds import generator
 
 log = logging.getLogger(__name__)
 RAMP_STAGES = 20

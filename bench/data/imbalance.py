@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from bench.core.errors import InputError
+from bench.core.labels import as_number
+from bench.core.options import AtLeastOne, Share
 from bench.data.dataset import Dataset
-from bench.errors import InputError
-from bench.labels import as_number
-from bench.options import AtLeastOne, Share
 
 
 def none(data: Dataset, class_of: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from bench.core.errors import InputError
+from bench.core.seeds import generator
 from bench.data.dataset import Dataset, hold_out, image_dataset
-from bench.errors import InputError
-from bench.seeds import generator
 
 IDX_FILES = ["train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"]
 DIGITS = list("0123456789")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.options import Config, build
+from bench.core.seeds import generator
 from bench.data.dataset import Dataset
 from bench.data.streams import Pool
-from bench.errors import InputError
-from bench.options import Config, build
-from bench.seeds import generator
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from bench.core.options import Count, Fraction
 from bench.data.dataset import Dataset, members
-from bench.options import Count, Fraction
 
 Order = Literal["random", "ascending"]
 MOST_TASK_CHECKPOINTS = 20

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 SIGNALS = frozenset({"features", "subclass", "latent", "gradient", "interference"})
 LIVE_SIGNALS = SIGNALS - {"features", "subclass"}

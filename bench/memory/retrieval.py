@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bench.core.options import Count
 from bench.memory.buffer import Buffer
-from bench.options import Count
 
 
 class Uniform:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bench.cli import run_command
+from bench.core.cli import run_command
 
 
 def main() -> int:

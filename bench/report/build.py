@@ -3,14 +3,14 @@
 import logging
 from pathlib import Path
 
-from bench.errors import InputError
-from bench.report import drift, overview, papers
+from bench.core.errors import InputError
+from bench.core.store import read_json, write_json
 from bench.report.document import Section, Table, write_csv, write_page
-from bench.report.latent import latent
-from bench.report.leaderboard import leaderboard
 from bench.report.results import Results, load_results
+from bench.report.sections import drift, overview, papers
+from bench.report.sections.latent import latent
+from bench.report.sections.leaderboard import leaderboard
 from bench.report.summary import paired, paired_table, summarise, summary_table
-from bench.store import read_json, write_json
 
 log = logging.getLogger(__name__)
 EXTRAS = {

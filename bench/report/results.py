@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.errors import InputError
+from bench.core.errors import InputError
+from bench.core.store import MANIFEST, Record, Store, read_json
 from bench.report.metrics import Scores, by_class, defined_mean, forgetting
-from bench.store import MANIFEST, Record, Store, read_json
 
 SETTING = ["experiment", "dataset", "split", "diversity", "stream", "imbalance"]  # the problem; the rest is the method
 METHOD = ["method", "memory", "retrieval", "loss", "model", "trainer", "latent"]

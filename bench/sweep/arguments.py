@@ -7,7 +7,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, QuotedString
 from hydra.errors import HydraException
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 MOST_RUNS = 100_000
 RANGE = re.compile(r"(\d+)-(\d+)")

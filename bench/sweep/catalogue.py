@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout

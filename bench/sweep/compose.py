@@ -23,8 +23,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
-from bench.errors import InputError
-from bench.options import Config, Count, Natural, checked
+from bench.core.errors import InputError
+from bench.core.options import Config, Count, Natural, checked
 from bench.sweep import arguments, identity
 from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, options
 from bench.sweep.plan import Run, Sweep

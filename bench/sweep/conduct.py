@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bench.runner import execute
-from bench.store import MANIFEST, Store, read_json, write_json
+from bench.core.store import MANIFEST, Store, read_json, write_json
 from bench.sweep.arguments import is_for_hydra
 from bench.sweep.compose import Composer
 from bench.sweep.plan import Sweep
+from bench.sweep.runner import execute
 
 MOST_PROBLEMS_SHOWN = 50
 

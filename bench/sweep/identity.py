@@ -11,11 +11,11 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
+from bench.core.errors import InputError
+from bench.core.labels import as_number
+from bench.core.options import Config, Count, checked
 from bench.data.imbalance import class_index
 from bench.data.scenario import load_dataset
-from bench.errors import InputError
-from bench.labels import as_number
-from bench.options import Config, Count, checked
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # of this environment, or of one that it is layered on
@@ -37,7 +37,7 @@ def effective(config: Config) -> Config:
             _check_minority(name, _class_names(json.dumps(config["dataset"])))
         if imbalance.get("mu") == 1:
             config["imbalance"] = {**imbalance, "minority": None}
-    if memory.get("_target_") == "bench.memory.none.NoMemory":
+    if memory.get("_target_") == "bench.memory.policies.none.NoMemory":
         checked("memory.size", memory.get("size"), Count)
         config["memory"] = {**memory, "size": None}
     return config
@@ -72,7 +72,7 @@ def _configuration(text: str) -> tuple[str, str]:
     targets = [part.get("_target_") for key, part in config.items() if isinstance(part, dict) and key != "dataset"]
     # A target may be nested in a class, so any prefix of it may be the module.
     paths = [str(target).replace(":", ".").split(".") for target in targets if target]
-    modules = {"bench.trial.stream", *(".".join(path[:end]) for path in paths for end in range(1, len(path)))} - {
+    modules = {"bench.engine.stream", *(".".join(path[:end]) for path in paths for end in range(1, len(path)))} - {
         "bench"
     }
     sources = sorted({_code(file) for module in modules for file in source_files(module)})
@@ -96,7 +96,7 @@ def source_files(module: str) -> frozenset[Path]:
         visited.add(name)
         top = name.partition(".")[0]
         if name == "bench":  # a user's code may build on any of the public classes that it hands out
-            files.update(file for part in ("memory", "training") for file in (PACKAGE / part).rglob("*.py"))
+            files.update(file for part in ("memory", "learners") for file in (PACKAGE / part).rglob("*.py"))
         elif (file := _locate(name)) and (top in (package, "bench") or _is_users(file, package)):
             files.add(file)
             waiting += _imports(name, file)

@@ -9,10 +9,10 @@ from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
 from omegaconf import DictConfig
 
-from bench.errors import InputError
-from bench.runner import Hook, check_only, execute
+from bench.core.errors import InputError
 from bench.sweep.compose import Composer
 from bench.sweep.plan import Sweep
+from bench.sweep.runner import Hook, check_only, execute
 
 
 @dataclass(frozen=True)

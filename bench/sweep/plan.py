@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench.options import Config
+from bench.core.options import Config
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,3 @@
-_target_: bench.training.decoder.Decoder
+_target_: bench.learners.decoder.Decoder
 steps: 2000
 lr: 0.003

@@ -1,3 +1,3 @@
-_target_: bench.memory.dcbrs.OracleDCBRS
+_target_: bench.memory.policies.dcbrs.OracleDCBRS
 size: 500
 evict: largest  # or any_full

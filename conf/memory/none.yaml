@@ -1,2 +1,2 @@
-_target_: bench.memory.none.NoMemory
+_target_: bench.memory.policies.none.NoMemory
 size: 500

@@ -1,2 +1,2 @@
-_target_: bench.memory.reservoir.Reservoir
+_target_: bench.memory.policies.reservoir.Reservoir
 size: 500

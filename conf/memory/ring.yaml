@@ -1,2 +1,2 @@
-_target_: bench.memory.ring.Ring
+_target_: bench.memory.policies.ring.Ring
 size: 500

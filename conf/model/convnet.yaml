@@ -1,3 +1,3 @@
-_target_: bench.training.models.convnet
+_target_: bench.learners.models.convnet
 channels: [16, 32]
 hidden: [128]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from formats import write_cifar, write_idx
 
+from bench.core.errors import InputError
 from bench.data import public
-from bench.errors import InputError
 
 MNIST_MD5 = [
     "6bbc9ace898e44ae57da46a324031adb",

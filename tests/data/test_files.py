@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from bench import limits
+from bench.core import limits
+from bench.core.errors import InputError
 from bench.data.files import load
-from bench.errors import InputError
 
 CLEAN = "a,b,label\n1.5,2,NA\n-0.25,4,NA\n3,1e2,NA\n7,8,cat\n9,10.125,cat\n"
 LINES = CLEAN.splitlines()

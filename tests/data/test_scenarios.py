@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import configs
 
+from bench.core.errors import InputError
 from bench.data.imbalance import class_index
 from bench.data.scenario import make_scenario
-from bench.errors import InputError
 from bench.sweep.catalogue import CONF, options
 
 seeds = st.integers(0, 10_000)

@@ -6,9 +6,9 @@ from scipy.stats import chisquare
 from support import Play, configs
 
 import bench
+from bench.core.options import bind
 from bench.memory.buffer import state_bytes
-from bench.memory.dcbrs import OracleDCBRS
-from bench.options import bind
+from bench.memory.policies.dcbrs import OracleDCBRS
 from bench.sweep.catalogue import CONF, options
 
 POLICIES = [name for name in options("memory", [CONF]) if name != "none"]

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from support import Play
 
-from bench.memory.cover import Cover
-from bench.memory.edges import edge_histogram
-from bench.memory.greedy import GreedyBalancer
-from bench.memory.gss import GSS
-from bench.memory.herding import Herding
-from bench.memory.prs import PRS
-from bench.memory.reservoir import Reservoir
+from bench.core.edges import edge_histogram
+from bench.memory.policies.cover import Cover
+from bench.memory.policies.greedy import GreedyBalancer
+from bench.memory.policies.gss import GSS
+from bench.memory.policies.herding import Herding
+from bench.memory.policies.prs import PRS
+from bench.memory.policies.reservoir import Reservoir
+from bench.memory.policies.ring import Ring
 from bench.memory.retrieval import MIR, Balanced, Uniform
-from bench.memory.ring import Ring
 
 
 def test_the_ring_keeps_the_newest_of_each_class():

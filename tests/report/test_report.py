@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bench
+from bench.core.store import Record, Store
 from bench.report.build import build_report
 from bench.report.metrics import forgetting, latent_moves
 from bench.report.pictures import evolution
 from bench.report.statistics import describe, holm
 from bench.report.summary import _pairs
-from bench.store import Record, Store
 
 # A store in format 1, which every later version must open. Two classes with 10 test samples each and 2 checkpoints.
 # Hits at the end, by seed: reservoir (4, 10), (5, 9), (6, 10); cbrs (8, 8), (9, 9), (9, 8). First: (10, 0) for all.

@@ -3,7 +3,7 @@ import importlib
 import pytest
 from support import composer, configs, runs
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.sweep import identity
 from bench.sweep.catalogue import CONF, options
 from bench.sweep.compose import Composer
@@ -39,8 +39,8 @@ def test_an_id_follows_what_decides_the_result_and_nothing_else():
 
     assert len({run_id(line) for line in ("", "seed=1", "trainer.lr=0.002", "split=validation", "dataset=mnist")}) == 5
     assert run_id("") == run_id("name=x workers=1 output_dir=y") == run_id("imbalance.factors=[0.01,0.05,0.1,0.3,1]")
-    hashed = {file.parent.name for file in identity.source_files("bench.trial.stream")}
-    assert {"training", "memory", "data", "trial"} <= hashed and "report" not in hashed
+    hashed = {file.parent.name for file in identity.source_files("bench.engine.stream")}
+    assert {"learners", "memory", "data", "engine"} <= hashed and "report" not in hashed
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,26 @@
+"""Size limits on users' data. They are checked from sizes and headers, before the bulk is read where possible."""
+
+from pathlib import Path
+
+from bench.core.errors import InputError
+
+MOST_FILE_BYTES = 4 << 30
+MOST_VALUES = 2 * 10**9
+MOST_CLASSES = 1000
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if (size := path.stat().st_size) > MOST_FILE_BYTES:
+        raise InputError(f"{path} has {size / 2**30:.1f} GiB; the limit is {MOST_FILE_BYTES >> 30}. Use a part of it.")
+
+
+def check_values(path: Path, values: int) -> None:
+    if values > MOST_VALUES:
+        raise InputError(f"{path} holds {values:,} values; the limit is {MOST_VALUES:,}. Use fewer or smaller samples.")
+
+
+def check_classes(source: object, classes: int) -> None:
+    if classes > MOST_CLASSES:
+        raise InputError(f"{source} has {classes:,} classes; the limit is {MOST_CLASSES:,}. Is that the label column?")

@@ -1,0 +1,1 @@
+"""Takes learners through scenarios. Nothing here knows of files or processes."""

@@ -1,0 +1,1 @@
+"""The `learner` group, and the parts that learners are made of."""

@@ -1,0 +1,1 @@
+"""The `memory` group: one policy a file."""

@@ -1,0 +1,97 @@
+"""What under-sampling one class does to the others, against the run without drift that shares its seed."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bench.report.document import Figure, Section, Table, number, p_values, plus_minus
+from bench.report.results import Results
+from bench.report.sections.overview import grid
+from bench.report.statistics import describe, holm
+from bench.report.style import heat_map, lines
+
+SKEW = ["imbalance", "imbalance.mu", "imbalance.minority"]
+LARGEST_SHOWN = 15
+
+
+def drift_runs(results: Results) -> pd.DataFrame:
+    """The pre-trained, under-sampled runs, with `mu`, the `rare` classes' names, and a name for the `rest`."""
+    runs = results.finished
+    runs = runs[runs["accuracy_before"].notna() & (runs["imbalance"] == "undersample")].copy()
+    records = [results.records[run] for run in runs["run_id"]]
+    runs["mu"] = [record.facts["config"]["imbalance"]["mu"] for record in records]
+    shares = [zip(record.facts["subclass_names"], record.arrays["shares"], strict=True) for record in records]
+    runs["rare"] = ["+".join(name for name, share in pairs if share < 1) for pairs in shares]
+    others = [axis for axis in results.setting_axes + results.method_axes if axis not in SKEW]
+    runs["rest"] = [" ".join(str(row[a]) for a in others if row[a] is not None) for row in runs.to_dict("records")]
+    return runs
+
+
+def against_control(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
+    """Per run with drift and subclass: `damage`, its recall minus that of the run with mu=1."""
+    table = results.per_subclass.merge(runs[["run_id", "seed", "mu", "rare", "rest"]], on="run_id")
+    control = table[table["mu"] == 1].set_index(["rest", "seed", "subclass"])["accuracy"].rename("control")
+    table = table[table["mu"] > 1].join(control, on=["rest", "seed", "subclass"], how="inner")
+    return table.assign(damage=table["accuracy"] - table["control"], is_rare=table["share"] < 1)
+
+
+def collateral(results: Results) -> Iterator[Section]:
+    runs = drift_runs(results)
+    if runs.empty or (table := against_control(results, runs)).empty:
+        return
+    if table["mu"].nunique() > 1:
+        yield from _over_mu(table)
+        table = table[table["mu"] == min(table["mu"].unique(), key=lambda mu: abs(mu - 10))]
+    table = table.assign(row=(table["rest"] + " " + table["rare"] + " rare").str.strip())
+    mu, means = table["mu"].iloc[0], grid(table, "row", "subclass", "damage")
+    note = f"Recall with μ={mu:g} minus recall with μ=1 on the same seed, in points."
+    yield Figure("collateral", "Collateral damage", lambda: heat_map(means, "points", "class", diverging=True), note)
+    stats = describe(table[~table["is_rare"]], ["row", "subclass"], "damage")
+    stats = stats.assign(p=holm(stats["p"].to_numpy())).sort_values("mean").reset_index()
+    cells = pd.DataFrame({"stream": stats["row"], "class": stats["subclass"], "seeds": stats["n"]})
+    cells = cells.assign(
+        **{"change": plus_minus(stats["mean"], stats["ci95"], 1, True), "p (Holm)": p_values(stats["p"])}
+    )
+    note += f" The worst of {len(stats)} classes that were not rare; p is corrected for all of them."
+    yield Table("collateral", "The bystanders that lost most", cells.head(LARGEST_SHOWN), note)
+
+
+def _over_mu(table: pd.DataFrame) -> Iterator[Section]:
+    table = table.assign(line=table["is_rare"].map({True: "the rare class", False: "the other classes"}))
+    per_seed = table.groupby(["rest", "line", "mu", "seed"], sort=False)["damage"].mean().reset_index()
+    stats = (
+        describe(per_seed, ["rest", "line", "mu"], "damage").reset_index().rename(columns={"rest": "panel", "mu": "x"})
+    )
+    origin = stats.drop_duplicates(["panel", "line"]).assign(x=1, mean=0.0, ci95=0.0)
+    note = "Recall minus that with μ=1, averaged over the choices of the rare class, ± the 95% t interval over seeds."
+    curve = pd.concat([origin, stats])
+    yield Figure("mu", "Damage by μ", lambda: lines(curve, "μ", "change in recall (points)", log=True), note)
+    stats["cell"] = plus_minus(stats["mean"], stats["ci95"], signed=True)
+    cells = stats.pivot(index=["panel", "x"], columns="line", values="cell").reset_index()
+    cells = cells.rename(columns={"panel": "setting", "x": "μ"})
+    yield Table(
+        "mu", "Damage by μ, in points", cells if cells["setting"].any() else cells.drop(columns="setting"), note
+    )
+
+
+def remedies(results: Results) -> Iterator[Section]:
+    """One row per method and kind of drift, over all choices of the rare class."""
+    if (runs := drift_runs(results)).empty:
+        return
+    keys = ["rest", "mu"]
+    per_seed = runs.groupby([*keys, "seed"], sort=False)[["accuracy", "minority_change"]].mean().reset_index()
+    accuracy, rare = (describe(per_seed, keys, metric) for metric in ("accuracy", "minority_change"))
+    classes = results.per_subclass.merge(runs[["run_id", *keys, "rare"]], on="run_id")
+    classes["change"] = classes["accuracy"] - classes["accuracy_before"]
+    worst_rare = runs.groupby([*keys, "rare"])["minority_change"].mean().groupby(keys).min()
+    worst = classes.groupby([*keys, "rare", "subclass"])["change"].mean().groupby(keys).min()
+    cells = accuracy.index.to_frame(index=False, name=["stream and method", "μ"]).assign(seeds=accuracy["n"].to_numpy())
+    cells["accuracy"] = plus_minus(accuracy["mean"], accuracy["ci95"])
+    cells["rare class"] = plus_minus(rare["mean"], rare["ci95"], signed=True)
+    for name, values in (("worst rare class", worst_rare), ("worst of any class", worst)):
+        cells[name] = [number(value, signed=True) for value in values[accuracy.index]]
+    note = (
+        "Final accuracy in percent, and changes in recall since pre-training in points, averaged over the choices of "
+        "the rare class ± the 95% t interval over seeds. The worst is the lowest of the means over seeds."
+    )
+    yield Table("remedies", "Remedies for drift", cells, note)

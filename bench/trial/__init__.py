@@ -1,1 +1,0 @@
-"""Joins data, memory and training: configs in, results out. Nothing here knows of files or processes."""
