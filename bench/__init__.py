@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from bench.auditing.models import audit
     from bench.auditing.predictions import Audit, audit_predictions
     from bench.core.errors import InputError
+    from bench.engine.contract import check_learner
+    from bench.learners.base import Learner
+    from bench.learners.gradient import GradientLearner, Step
     from bench.learners.losses.base import Batch, Loss
+    from bench.learners.task import Task
     from bench.memory.buffer import Buffer, Policy, Sample
     from bench.memory.contract import check_policy
     from bench.memory.policies.cbrs import CBRS
@@ -19,25 +23,32 @@ if TYPE_CHECKING:
     from bench.memory.policies.dcbrs import DCBRS
     from bench.memory.policies.reservoir import Reservoir
     from bench.memory.replay import ReplayMemory
-    from bench.report.results import Results, load_results
+    from bench.sweep.api import run_sweep
+    from bench.sweep.results import Results, load_results
 
 _MODULES = {
     "bench.auditing.models": ["audit"],
     "bench.auditing.predictions": ["Audit", "audit_predictions"],
-    "bench.memory.contract": ["check_policy"],
     "bench.core.errors": ["InputError"],
+    "bench.engine.contract": ["check_learner"],
+    "bench.learners.base": ["Learner"],
+    "bench.learners.gradient": ["GradientLearner", "Step"],
+    "bench.learners.losses.base": ["Batch", "Loss"],
+    "bench.learners.task": ["Task"],
     "bench.memory.buffer": ["Buffer", "Policy", "Sample"],
+    "bench.memory.contract": ["check_policy"],
     "bench.memory.policies.cbrs": ["CBRS"],
     "bench.memory.policies.cover": ["Cover"],
     "bench.memory.policies.dcbrs": ["DCBRS"],
     "bench.memory.policies.reservoir": ["Reservoir"],
     "bench.memory.replay": ["ReplayMemory"],
-    "bench.report.results": ["Results", "load_results"],
-    "bench.learners.losses.base": ["Batch", "Loss"],
+    "bench.sweep.api": ["run_sweep"],
+    "bench.sweep.results": ["Results", "load_results"],
 }
 __all__ = [
-    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "InputError", "Loss", "Policy", "ReplayMemory", "Reservoir",
-    "Results", "Sample", "audit", "audit_predictions", "check_policy", "load_results",
+    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "InputError", "Learner", "Loss",
+    "Policy", "ReplayMemory", "Reservoir", "Results", "Sample", "Step", "Task", "audit", "audit_predictions",
+    "check_learner", "check_policy", "load_results", "run_sweep",
 ]  # fmt: skip
 
 

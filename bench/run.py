@@ -8,13 +8,15 @@ from pathlib import Path
 from bench.core.cli import run_command
 from bench.sweep.catalogue import CONF, GROUPS, options
 
+INFO = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
 EXAMPLES = """examples:
   python -m bench.run -m memory=reservoir,cbrs,dcbrs seed=0-4
   python -m bench.run -m experiment=drift imbalance.mu=1,10 imbalance.minority=0-9 seed=0-9
   python -m bench.run experiment=dcbrs_table2
+  python -m bench.run experiment=own_data dataset.path=my.csv learner=network,slda
   python -m bench.run memory=cbrs memory.size=200 --cfg job
 
-top-level keys: seed, split, output_dir, name, workers, jobs
+top-level keys: seed, split, output_dir, name, workers, jobs, debug, save
 
 groups:
 """
@@ -32,20 +34,27 @@ def main() -> int:
         "python -m bench.run", None, __doc__, EXAMPLES + groups, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add_sweep_arguments(parser)
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print the first run's config, and train nothing")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the first run's config, and stop")
+    parser.add_argument("-p", "--package", help="with --cfg: print only this part, such as trainer")
+    parser.add_argument("--resolve", action="store_true", help="as in Hydra; a run's config is always resolved")
+    parser.add_argument("-i", "--info", nargs="?", const="all", choices=INFO, help="Hydra's account of that config")
     arguments = parser.parse_intermixed_args()
-
-    from omegaconf import OmegaConf
+    if (arguments.package or arguments.resolve) and not arguments.cfg:
+        parser.error("--package and --resolve go with --cfg job")
 
     from bench.sweep.compose import Composer
-    from bench.sweep.conduct import conduct
 
     composer = Composer(arguments.config_dir)
-    sweep = composer.sweep(arguments.overrides)
-    if arguments.cfg:
-        print(OmegaConf.to_yaml(sweep.runs[0].config), end="")
+    if arguments.cfg or arguments.info:
+        from bench.sweep.show import show
+
+        show(composer, arguments.overrides, arguments.cfg, arguments.package, arguments.info)
         return 0
-    return conduct(sweep, composer, arguments.overrides, shlex.join(["python", "-m", "bench.run", *sys.argv[1:]]))
+    sweep = composer.sweep(arguments.overrides)
+
+    from bench.sweep.conduct import conduct_aloud
+
+    return int(bool(conduct_aloud(sweep, shlex.join(["python", "-m", "bench.run", *sys.argv[1:]])).problems))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 defaults:
   - _self_
   - dataset: mnist
+  - encoder: none
   - imbalance: retention
   - diversity: merge
   - stream: by_class
+  - evaluation: holdout
+  - learner: network
   - memory: dcbrs
   - retrieval: uniform
   - loss: class_weighted
   - model: mlp
+  - augment: none
   - trainer: replay
   - latent: none
   - experiment: none
@@ -15,19 +19,25 @@ defaults:
   - optional tuned: ${experiment}/${method}
 
 seed: 0
-split: test  # or validation: a fixed tenth of the training set
+split: test  # or validation: a fixed tenth of the training set; under test-then-train, the first fifth
 
 output_dir: outputs
 name: null  # the experiment's, else a timestamp
 workers: auto
+debug: false  # one process, a full traceback, and breakpoint()
+save: []  # to keep besides the counts: model, predictions
 jobs: 4  # cluster jobs to split a sweep into, with hydra/launcher=...
 
 sweep: []  # an experiment's grids, each written as on the command line
 report:
   baseline: cbrs  # the option that the other methods are compared with, where the sweep has it
+  metric: accuracy  # what they are compared by: or balanced_accuracy, average_accuracy, worst_class, worst_subclass
   extras: []  # further sections, such as a paper's table
   classes: []  # to picture with latent=decoder, besides the rare ones
 protocol:  # lets an experiment or a method set these without giving the keys to other models and losses
   mlp_hidden: [250, 250]
   mlp_init: default
   label_window: 1
+  image_mean: [0.5]
+  image_std: [0.25]
+  mir_other_classes: false

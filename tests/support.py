@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from bench.engine.stream import run_stack
 
 from bench.engine.pretrain import pretrain
-from bench.engine.stream import run_stack
 from bench.memory.buffer import Buffer
 from bench.report.metrics import Scores
 from bench.sweep.compose import Composer

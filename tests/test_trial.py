@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from bench.engine.setup import Setup, check
+from bench.engine.stream import run_stack
 from support import SMALL, configs, final, train
 
 from bench.core.errors import InputError
 from bench.data.scenario import make_scenario
 from bench.engine.feed import Feed
-from bench.engine.setup import Setup, check
-from bench.engine.stream import run_stack
 from bench.report.metrics import Scores, latent_moves
 from bench.sweep.catalogue import CONF, options
 

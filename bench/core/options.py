@@ -2,14 +2,16 @@
 
 import functools
 import inspect
-import pkgutil
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_type_hints
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from bench.core.errors import InputError
+from bench.core.targets import LIBRARIES, locate
 
+HYDRA_KEYS = {"_target_", "_args_", "_partial_", "_recursive_", "_convert_"}
 Config = dict[str, Any]
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -34,24 +36,73 @@ def checked(key: str, value: Any, annotation: Any) -> Any:
 
 def bind(group: str, option: Mapping[str, Any], given: int = 0) -> Callable[..., Any]:
     """The option's target with its checked keys bound. The caller passes the first `given` arguments itself."""
-    keys = dict(option)
-    name = keys.pop("_target_", None)
-    if not isinstance(name, str):
-        raise InputError(f"The {group} option has no _target_. Give it one, such as my_module.MyClass.")
-    try:
-        target = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise InputError(f"Cannot load {name}: {error}. Put your module in the --config-dir folder.") from None
-    parameters = dict(list(inspect.signature(target).parameters.items())[given:])
-    hints = get_type_hints(target.__init__ if inspect.isclass(target) else target, include_extras=True)
+    keys = {key: value for key, value in option.items() if key not in HYDRA_KEYS}
+    target, name = target_of(group, option), option["_target_"]
+    positional = [_built(group, value) for value in option.get("_args_", [])]
+    parameters = dict(list(inspect.signature(target).parameters.items())[given + len(positional) :])
     named = {key: p for key, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes_any_key = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     if (unknown := keys.keys() - named.keys()) and not takes_any_key:
         raise InputError(f"Unknown key {group}.{min(unknown)}. {name} takes: {', '.join(named) or 'no keys'}.")
     if missing := [key for key, p in named.items() if p.default is p.empty and key not in keys]:
         raise InputError(f"{group}.{missing[0]} is missing. Set it in the option's YAML.")
-    return functools.partial(target, **{k: checked(f"{group}.{k}", v, hints.get(k, Any)) for k, v in keys.items()})
+    hints = _hints(target)
+    for key, value in keys.items():
+        if nested_targets(value) and option.get("_recursive_", True) and not _wants_config(hints.get(key)):
+            keys[key] = _built(f"{group}.{key}", value)
+        else:
+            keys[key] = checked(f"{group}.{key}", value, hints.get(key, Any))
+    return lambda *arguments: target(*arguments, *positional, **keys)
 
 
 def build(group: str, option: Mapping[str, Any], *arguments: Any) -> Any:
     return bind(group, option, len(arguments))(*arguments)
+
+
+def target_of(group: str, option: Mapping[str, Any]) -> Any:
+    if not isinstance(name := option.get("_target_"), str):
+        raise InputError(f"The {group} option has no _target_. Give it one, such as my_module.MyClass.")
+    return locate(name)
+
+
+def nested_targets(value: Any) -> list[str]:
+    """Every `_target_` at any depth."""
+    if isinstance(value, list):
+        return [name for item in value for name in nested_targets(item)]
+    if not isinstance(value, Mapping):
+        return []
+    return [str(value["_target_"])] * ("_target_" in value) + nested_targets(list(value.values()))
+
+
+def _built(key: str, value: Any) -> Any:
+    """As hydra.utils.instantiate would, which knows neither released names nor a notebook's classes."""
+    if isinstance(value, list):
+        return [_built(key, item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    deeper = value.get("_recursive_", True)
+    keys = {k: _built(f"{key}.{k}", item) if deeper else item for k, item in value.items() if k not in HYDRA_KEYS}
+    if "_target_" not in value:
+        return keys
+    call = functools.partial(target_of(key, value), *_built(key, value.get("_args_", [])), **keys)
+    try:
+        return call if value.get("_partial_") else call()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Cannot build {key}: {error}. Correct its keys.") from error
+
+
+def _wants_config(annotation: Any) -> bool:
+    """An argument that may be a dict gets its nested `_target_` as written."""
+    if get_origin(annotation) in (Union, UnionType):
+        return any(map(_wants_config, get_args(annotation)))
+    kind = get_origin(annotation) or annotation
+    return isinstance(kind, type) and issubclass(kind, Mapping)
+
+
+def _hints(target: Any) -> dict[str, Any]:
+    if str(getattr(target, "__module__", "")).partition(".")[0] in LIBRARIES:
+        return {}  # their annotations ask for tuples, which YAML cannot write
+    try:
+        return get_type_hints(target.__init__ if inspect.isclass(target) else target, include_extras=True)
+    except NameError:  # a name that is imported for type checkers only
+        return {}

@@ -1,11 +1,15 @@
 """Finished runs on disk: JSON and plain arrays, written whole or not at all. docs/results.md gives the format."""
 
+import contextlib
 import json
 import shutil
 import uuid
 import zipfile
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -14,12 +18,66 @@ from bench.core.errors import InputError
 
 FORMAT = 1
 MANIFEST = "sweep.json"
+KEEPABLE = ("model", "predictions")
+Arrays = Mapping[str, np.ndarray]
+# What zipfile and numpy raise, depending on which byte is wrong.
+_DAMAGE = (
+    OSError,
+    ValueError,
+    KeyError,
+    EOFError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
 class Record:
     facts: dict[str, Any]
-    arrays: dict[str, np.ndarray]
+    arrays: Arrays
+    kept: dict[str, Arrays] = field(default_factory=dict)  # what `save` asked for
+
+
+class ArrayFile(Arrays):
+    """Reads an array when it is asked for, so that a sweep's confusion matrices are never in memory together."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        with self._opened() as archive:
+            self._names = list(archive)
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Any]:
+        with reading(self._file.parent), self._file.open("rb") as file:
+            yield np.load(file, allow_pickle=False)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise KeyError(name)
+        with self._opened() as archive:
+            return archive[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+@contextlib.contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"The run in {folder} is damaged ({error}). Delete that folder to train it again.") from None
 
 
 class Store:
@@ -29,31 +87,47 @@ class Store:
     def __contains__(self, run_id: str) -> bool:
         return (self.folder / run_id).is_dir()
 
+    def has(self, run_id: str, kept: Sequence[str]) -> bool:
+        return run_id in self and all((self.folder / run_id / f"{name}.npz").is_file() for name in kept)
+
     def save(self, run_id: str, record: Record) -> None:
         draft = self.folder / f".{uuid.uuid4().hex}"
         draft.mkdir(parents=True)
         try:
             write_json(draft / "run.json", record.facts)
-            np.savez_compressed(draft / "arrays.npz", allow_pickle=False, **record.arrays)
-            draft.rename(self.folder / run_id)
-        except OSError:
-            if run_id not in self:  # else another job was first, with the same result
-                raise
+            for name, arrays in {"arrays": record.arrays, **record.kept}.items():
+                np.savez_compressed(draft / f"{name}.npz", **arrays)  # type: ignore[arg-type]
+            try:
+                draft.rename(self.folder / run_id)
+            except OSError:
+                if run_id not in self:  # else it was stored first by another job, or without what `save` asks for now
+                    raise
+                self._add_kept(run_id, record, draft)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
+    def _add_kept(self, run_id: str, record: Record, draft: Path) -> None:
+        if record.kept and not np.array_equal(self.load(run_id).arrays["confusion"], record.arrays["confusion"]):
+            raise InputError(
+                "it was trained again for `save`, and did not repeat its stored result, which may come from another "
+                f"machine. Use another output_dir, or delete {self.folder / run_id}."
+            )
+        for name in record.kept:
+            (draft / f"{name}.npz").replace(self.folder / run_id / f"{name}.npz")
+
     def load(self, run_id: str) -> Record:
         folder = self.folder / run_id
-        try:
+        with reading(folder):
             facts = read_json(folder / "run.json")
-            with (folder / "arrays.npz").open("rb") as file:
-                return Record(facts, dict(np.load(file, allow_pickle=False)))
-        except InputError:
-            raise
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"The run in {folder} is damaged ({error}). Delete that folder to train it again."
-            ) from None
+            with zipfile.ZipFile(folder / "arrays.npz") as archive:
+                if name := archive.testzip():
+                    raise ValueError(f"the checksum of {name} is wrong")
+            return Record(facts, ArrayFile(folder / "arrays.npz"))
+
+    def load_kept(self, run_id: str, name: str) -> Arrays:
+        if not self.has(run_id, [name]):
+            raise InputError(f"Run {run_id} was stored without its {name}. Run the sweep again with save=[{name}].")
+        return ArrayFile(self.folder / run_id / f"{name}.npz")
 
 
 def write_json(file: Path, content: dict[str, Any]) -> None:
@@ -64,6 +138,8 @@ def write_json(file: Path, content: dict[str, Any]) -> None:
 
 def read_json(file: Path) -> dict[str, Any]:
     content = json.loads(file.read_text(encoding="utf-8"))
-    if content.get("format") != FORMAT:
-        raise InputError(f"{file} has format {content.get('format')}; this version reads {FORMAT}. Upgrade skewbench.")
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise ValueError(f"{file.name} names no format")
+    if content["format"] != FORMAT:
+        raise InputError(f"{file} has format {content['format']}; this version reads {FORMAT}. Upgrade skewbench.")
     return content

@@ -43,7 +43,7 @@ def undersample(
     return np.where(np.isin(data.class_of, rare), 1 / mu, 1.0)
 
 
-def class_index(names: list[str], wanted: float | str) -> int:
+def class_index(names: list[str], wanted: float | str, key: str = "imbalance.minority") -> int:
     """A class by its name, or by its position where no name could be mistaken for one."""
     if str(wanted) in names:
         return names.index(str(wanted))
@@ -54,4 +54,4 @@ def class_index(names: list[str], wanted: float | str) -> int:
         if wanted in range(len(names)) and set(values) == {None}:
             return int(wanted)
     shown = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    raise InputError(f"imbalance.minority={wanted} is no class of this data. Choose from: {shown}.")
+    raise InputError(f"{key}={wanted} is no class of this data. Choose from: {shown}.")

@@ -1,69 +1,76 @@
-from collections.abc import Callable
-from dataclasses import dataclass
+"""Under drift a learner first meets D1. Learners that would do the same with it share the work."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from bench.core.options import Config
 from bench.core.seeds import generator
-from bench.engine.feed import Feed
-from bench.engine.loop import train
-from bench.engine.setup import Setup
-from bench.engine.stacked import learner_for
+from bench.core.spec import LEARNER, NETWORK, RunSpec
+from bench.engine.cohorts import cohort_for
+from bench.engine.scoring import classify, confusions, divergence, latent_means
+from bench.engine.trial import Trial
 from bench.learners.decoder import mirrored_widths
-from bench.learners.evaluation import Diverged, class_means, confusion, outputs
-from bench.learners.losses.base import CrossEntropy
-from bench.learners.models import latents
-from bench.learners.trainers import Phase
+from bench.learners.evaluation import Diverged, in_chunks
+from bench.learners.task import MEAN, PRETRAINING, seed_globals, weights_of
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    weights: dict[str, Tensor]
-    confusion: np.ndarray
-    latent_means: np.ndarray | None
-    decode: Callable[[Tensor], Tensor] | None
+    weights: dict[str, Tensor] | None = None
+    confusion: np.ndarray | None = None
+    latent_means: np.ndarray | None = None
+    decode: Callable[[Tensor], Tensor] | None = None
 
 
-def pretrain(configs: list[Config]) -> list[Pretrained | Diverged]:
-    """Train a stack on D1, with plain cross-entropy and no memory, so that every method can start from it."""
-    setups = [Setup(config) for config in configs]
-    first, settings = setups[0], setups[0].pretraining
-    models = [setup.new_model().to(first.inputs.device) for setup in setups]
-    learner = learner_for(models[0], first.trainer.engine)(models, settings.optimizer, settings.lr)
-    feeds = []
-    for setup in setups:
-        rng = generator(setup.seed, "pretraining")
-        phase = Phase.epochs(setup.scenario.pretraining, settings.epochs, settings.batch_size, rng)
-        feeds.append(Feed(phase, setup.scenario, setup.memory, draws=0, shift=0, rng=rng))
-    torch.manual_seed(first.torch_seed("pretraining noise"))
-    checkpoints = train(learner, CrossEntropy(), feeds, first.inputs)
-    results = {run: _snapshot(setups[run], models[run]) for runs in checkpoints for run in runs}
-    return [results[run] for run in range(len(setups))]
+def pretraining_of(spec: RunSpec) -> RunSpec:
+    """Pre-training is itself a run: the model alone, with plain cross-entropy, over epochs of D1."""
+    part = spec.pretraining
+    trainer = {
+        "_target_": PRETRAINING,
+        **part["settings"],
+        "device": part["device"],
+        "engine": part.get("engine", "auto"),
+    }
+    groups = {"learner": {"_target_": NETWORK}, "model": part["model"], "loss": MEAN, "trainer": trainer}
+    return replace(spec, learner=dict.fromkeys(LEARNER) | groups)
 
 
-def _snapshot(setup: Setup, model: nn.Module) -> Pretrained | Diverged:
-    scenario, inputs = setup.scenario, setup.inputs
-    try:
-        counts = confusion_of(setup, outputs([model], inputs, scenario.evaluation)[0])
-    except Diverged as diverged:
-        return diverged
-    decode = None
-    if setup.decoder and scenario.data.has_images:
-        encoded, ids = outputs([model], inputs, scenario.pretraining, latents)[0], torch.tensor(scenario.pretraining)
-        widths, seed = mirrored_widths(model), setup.torch_seed("decoder")
-        decode = setup.decoder.fit(encoded, lambda rows: inputs[ids[rows]], widths, seed)
-    weights = {name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}
-    return Pretrained(weights, counts, latent_means(setup, model) if setup.decoder else None, decode)
+def pretrain(specs: Sequence[RunSpec]) -> list[Pretrained | Diverged]:
+    trials = [Trial(pretraining_of(spec)) for spec in specs]
+    for trial in trials:
+        trial.schedule = trial.trainer.schedule(
+            trial.scenario, trial.memory, False, generator(trial.spec.seed, "pretraining")
+        )
+    seed_globals(specs[0].seed, "pretraining noise")
+    cohort, results = cohort_for(trials), {}
+    for batches in sorted({len(trial.schedule) for trial in trials}):
+        cohort.advance(batches)
+        results |= {trial: _shared(trial) for trial in trials if len(trial.schedule) == batches}
+    return [results[trial] for trial in trials]
 
 
-def confusion_of(setup: Setup, scores: Tensor) -> np.ndarray:
-    data = setup.scenario.data
-    return confusion(scores, data.subclasses[setup.scenario.evaluation], len(data.subclass_names))
+def _shared(trial: Trial) -> Pretrained | Diverged:
+    found = measured(trial)
+    return found if isinstance(found, Diverged) else replace(found, weights=weights_of(vars(trial.learner)["model"]))
 
 
-def latent_means(setup: Setup, model: nn.Module) -> np.ndarray:
-    ids = setup.scenario.evaluation
-    encoded = outputs([model], setup.inputs, ids, latents)[0]
-    return class_means(encoded, setup.scenario.labels(ids), setup.classes).cpu().numpy()
+def measured(trial: Trial) -> Pretrained | Diverged:
+    """How a learner stands after pre-training."""
+    scenario, learner = trial.scenario, trial.learner
+    if not len(scenario.held_out):
+        return Pretrained()
+    if (predicted := classify([trial], scenario.held_out)[0]) is None:
+        return divergence(learner)
+    confusion = confusions(trial, [scenario.held_out], [predicted])[0]
+    if not trial.decoder:
+        return Pretrained(None, confusion)
+    decode, ids = None, scenario.pretraining
+    if scenario.data.has_images:
+        with learner._evaluating():
+            encoded = in_chunks(learner.features, trial.samples.inputs, ids).float()
+        widths = mirrored_widths(vars(learner).get("model", nn.Identity()))
+        seed = int(generator(trial.spec.seed, "decoder").integers(2**63))
+        decode = trial.decoder.fit(encoded, lambda rows: trial.samples.resident[ids[rows.numpy()]], widths, seed)
+    return Pretrained(None, confusion, latent_means(trial), decode)

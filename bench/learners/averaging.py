@@ -1,4 +1,5 @@
-import copy
+import contextlib
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -7,23 +8,49 @@ REGROWTH = 0.25
 
 
 class AveragedWeights:
-    """A moving average of each model over about `horizon` steps. It is evaluated; training never sees it.
+    """A moving average of a model over about `horizon` steps. It is evaluated; training never sees it.
 
     Weights from before a class arrived know nothing of it. So the horizon starts again from 1 at each new class, and
     covers at most a quarter of the steps since.
     """
 
-    def __init__(self, models: list[nn.Module], horizon: int) -> None:
-        self.models = [copy.deepcopy(model) for model in models]
-        self._pairs = [(_tensors(mean), _tensors(live)) for mean, live in zip(self.models, models, strict=True)]
-        self._horizon, self._classes, self._ages = horizon, [0] * len(models), [0] * len(models)
+    def __init__(self, model: nn.Module, horizon: int) -> None:
+        self.model, self._horizon, self._classes, self._age = model, horizon, -1, 0
+        self._parameters = {name: weight for name, weight in model.named_parameters() if weight.is_floating_point()}
+        self._buffered = [(name, module) for name, module in model.named_modules() if len(module._buffers.keys())]
+        self._means: dict[str, Tensor] = {}
 
-    def update(self, classes_seen: list[int]) -> None:
-        for run, (mean, live) in enumerate(self._pairs):
-            self._ages[run] = self._ages[run] + 1 if classes_seen[run] == self._classes[run] else 0
-            torch._foreach_lerp_(mean, live, 1 / min(1 + REGROWTH * self._ages[run], self._horizon))
-        self._classes = classes_seen
+    @property
+    def nbytes(self) -> int:
+        return sum(mean.nbytes for mean in self._means.values())
 
+    def _live(self) -> dict[str, Tensor]:
+        """Buffers are looked up anew, because a model may assign them anew. Counters are not averaged."""
+        buffers = (pair for name, module in self._buffered for pair in module.named_buffers(name, recurse=False))
+        return self._parameters | {name: buffer for name, buffer in buffers if buffer.is_floating_point()}
 
-def _tensors(model: nn.Module) -> list[Tensor]:
-    return [tensor for tensor in model.state_dict().values() if tensor.is_floating_point()]
+    @torch.no_grad()
+    def update(self, classes_seen: int) -> None:
+        self._age, self._classes = self._age + 1 if classes_seen == self._classes else 0, classes_seen
+        live = self._live()
+        if self._buffered or not self._means:
+            self._means = {name: self._mean_of(name, tensor) for name, tensor in live.items()}
+        share = 1 / min(1 + REGROWTH * self._age, self._horizon)
+        torch._foreach_lerp_(list(self._means.values()), list(live.values()), share)
+
+    def _mean_of(self, name: str, live: Tensor) -> Tensor:
+        mean = self._means.get(name)
+        return mean if mean is not None and (mean.shape, mean.dtype) == (live.shape, live.dtype) else live.clone()
+
+    @contextlib.contextmanager
+    def applied(self) -> Iterator[None]:
+        """Inside, the model holds the averages."""
+        live = self._live()
+        own = {name: live[name].data for name in self._means}
+        try:
+            for name, mean in self._means.items():
+                live[name].data = mean
+            yield
+        finally:
+            for name, data in own.items():
+                live[name].data = data

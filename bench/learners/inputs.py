@@ -1,7 +1,6 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from bench.core.errors import InputError
 
@@ -23,17 +22,9 @@ class Inputs:
         self.device = device
         self._raw = torch.from_numpy(raw).to(device)
         self._scale = torch.tensor(1 / divisor)
-        self._windows: dict[int, Tensor] = {}
 
     def __len__(self) -> int:
         return len(self._raw)
 
     def __getitem__(self, ids: Tensor | np.ndarray) -> Tensor:
         return self._raw.index_select(0, torch.as_tensor(ids, device=self.device)).float().mul_(self._scale)
-
-    def shifted(self, ids: Tensor, reach: int, offsets: Tensor) -> Tensor:
-        """Images moved by (offsets - reach) pixels, down and across, with zeros where they leave the frame."""
-        if reach not in self._windows:
-            height, width = self._raw.shape[2:]
-            self._windows = {reach: pad(self._raw, [reach] * 4).unfold(2, height, 1).unfold(3, width, 1)}
-        return self._windows[reach][ids, :, offsets[:, 0], offsets[:, 1]].float().mul_(self._scale)

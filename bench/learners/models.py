@@ -1,5 +1,6 @@
 """The `model` group. A model is any module that is built from the input shape and the number of classes."""
 
+import contextlib
 import math
 from itertools import pairwise
 from typing import Literal
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.core.errors import InputError
-from bench.core.options import Count
+from bench.core.options import Count, Positive
 
 
 def dense(widths: list[int]) -> list[nn.Module]:
@@ -47,6 +48,44 @@ def resnet18(shape: tuple[int, ...], classes: int) -> nn.Module:
     return model
 
 
+class Normalise(nn.Module):
+    def __init__(self, mean: list[float], std: list[float]) -> None:
+        super().__init__()
+        self.mean, self.std = (nn.Buffer(torch.tensor(values).view(-1, 1, 1)) for values in (mean, std))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ((x - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+
+class Residual(nn.Module):
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        stride = 1 if before == after else 2
+        self.body = nn.Sequential(*_normed(before, after, 3, stride), nn.ReLU(inplace=True), *_normed(after, after, 3))
+        self.skip = nn.Identity() if before == after else nn.Sequential(*_normed(before, after, 1, stride))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.body(x).add_(self.skip(x)).relu_()
+
+
+def _normed(before: int, after: int, kernel: int, stride: int = 1) -> list[nn.Module]:
+    return [nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(after)]
+
+
+def reduced_resnet18(
+    shape: tuple[int, ...], classes: int, filters: Count, mean: list[float], std: list[Positive]
+) -> nn.Module:
+    """The slim ResNet-18 of Lopez-Paz and Ranzato (2017), behind the normalisation of its input."""
+    _need_images("reduced_resnet18", shape)
+    if not {len(mean), len(std)} <= {1, shape[0]}:
+        raise InputError(f"The images have {shape[0]} channels. Give model.mean and model.std one value, or one each.")
+    widths = [filters * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+    stem = [Normalise(mean, std), *_normed(shape[0], filters, 3), nn.ReLU(inplace=True)]
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], classes)]
+    model = nn.Sequential(*stem, *(Residual(*pair) for pair in pairwise(widths)), *head)
+    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # faster on a CPU
+
+
 def _need_images(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 3:
         raise InputError(f"model={name} needs images, but the data holds feature vectors. Use model=mlp.")
@@ -57,10 +96,45 @@ def linear_layers(model: nn.Module) -> list[nn.Linear]:
 
 
 def latents(model: nn.Module, inputs: Tensor) -> Tensor:
-    """The latent space is the input of the model's last linear layer."""
-    if not (layers := linear_layers(model)):
-        raise InputError("The model has no latent space, because it has no nn.Linear layer. End it with one.")
-    caught: list[Tensor] = []
-    with layers[-1].register_forward_pre_hook(lambda _, arguments: caught.append(arguments[0])):
-        model(inputs)
-    return caught[-1].flatten(1)
+    """The latent space is the input of the linear layer that gives the logits, or else of the last one that runs."""
+    calls: list[tuple[Tensor, Tensor]] = []
+
+    def catch(layer: nn.Module, arguments: tuple[Tensor, ...], keywords: dict[str, Tensor], output: Tensor) -> None:
+        calls.append(([*arguments, *keywords.values()][0], output))
+
+    with contextlib.ExitStack() as hooks:
+        for layer in (layers := linear_layers(model)):
+            hooks.enter_context(layer.register_forward_hook(catch, with_kwargs=True))
+        logits = model(inputs)
+    heads = [call for call in calls if call[1].shape[-1] == logits.shape[-1]]
+    # A head whose weights are used without calling it would leave an earlier layer's input in its place.
+    if not calls or (not heads and any(layer.out_features == logits.shape[-1] for layer in layers)):
+        raise InputError(
+            "The model has no latent space, because no nn.Linear layer is called to give its logits. End it with one, "
+            "and leave it unscripted."
+        )
+    return next((x for x, output in calls if output is logits), (heads or calls)[-1][0]).flatten(1).float()
+
+
+def prepared(model: object, shape: tuple[int, ...], classes: int) -> nn.Module:
+    """Refuse what is no classifier. A first pass also gives lazy layers their weights."""
+    if not isinstance(model, nn.Module):
+        raise InputError(f"The model is a {type(model).__name__}. Return a torch.nn.Module.")
+    if type(model) is MLP:
+        return model
+    try:
+        model.eval()
+    except NotImplementedError:
+        raise InputError(
+            "The model cannot switch between training and evaluation, as is so after torch.export. "
+            "Return the module that was exported."
+        ) from None
+    with torch.no_grad():
+        logits = model(torch.zeros(2, *shape))
+    if not isinstance(logits, Tensor):
+        raise InputError(f"The model returns a {type(logits).__name__}. Return the logits alone, as one tensor.")
+    if logits.shape != (2, classes):
+        raise InputError(
+            f"The model maps 2 samples to shape {tuple(logits.shape)}. It must return (2, {classes}) logits."
+        )
+    return model.train()

@@ -1,12 +1,14 @@
+import math
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from bench.core.errors import InputError
 from bench.core.options import Config, Count, build, checked
 from bench.core.seeds import generator
-from bench.data.scenario import Scenario
 from bench.learners.live import LiveModel
+from bench.learners.samples import Samples
 from bench.memory.buffer import LIVE_SIGNALS, Buffer, Policy, Slots, state_bytes
 from bench.memory.policies.none import NoMemory
 from bench.memory.retrieval import Uniform
@@ -14,32 +16,51 @@ from bench.memory.retrieval import Uniform
 LABEL_BYTES = 8
 
 
-class RunMemory:
-    """A run's memory. It stores sample ids, so a policy can reach no sample but those stored and the arriving one."""
+class Rehearsal:
+    """A learner's memory. It stores sample ids, so a policy can reach no sample but those stored and the arriving one."""
 
-    model: LiveModel  # set once the model exists
+    model: LiveModel  # set by a learner that has a model, for policies and retrievals that ask it
 
-    def __init__(self, config: Config, scenario: Scenario) -> None:
-        keys = dict(config["memory"])
+    def __init__(self, option: Config, retrieval: Config, samples: Samples, seed: int) -> None:
+        keys = dict(option)
         size = checked("memory.size", keys.pop("size", None), Count)
         self.policy = build("memory", keys)
         if not isinstance(self.policy, Policy):
             raise InputError(f"{keys['_target_']} is not a memory policy. Derive it from bench.Policy.")
         self.size = 0 if isinstance(self.policy, NoMemory) else size
-        self._retrieval = build("retrieval", config["retrieval"])
+        self._retrieval = build("retrieval", retrieval)
         self.retrieves_uniformly = type(self._retrieval) is Uniform
-        self.reads_model = not LIVE_SIGNALS.isdisjoint([*self.policy.signals, *self._retrieval.signals])
-        self.shape, self.sample_bytes = scenario.data.shape, scenario.data.inputs[0].nbytes + LABEL_BYTES
-        self._scenario, self._rng = scenario, generator(config["seed"], "retrieval")
+        self.signals = {*self.policy.signals, *self._retrieval.signals}
+        self.reads_model = not LIVE_SIGNALS.isdisjoint(self.signals)
+        self.shape = samples.data.shape
+        self.sample_bytes = math.prod(self.shape) * samples.data.inputs.itemsize + LABEL_BYTES
+        self._samples, self._rng = samples, generator(seed, "retrieval")
         self._ids = np.full(self.size + 1, -1)
+        self._incoming = self._ids[:0]
         self._latents: dict[int, np.ndarray] = {}  # by id, for the model as it is now
-        self._buffer = Buffer(
-            self.size, self.policy, self, generator(config["seed"], "storage"), self._retrieval.signals
-        )
+        self._buffer = Buffer(self.size, self.policy, self, generator(seed, "storage"), self._retrieval.signals)
+
+    def __len__(self) -> int:
+        return len(self._buffer)
+
+    def add(self, x: Tensor, y: Tensor) -> None:
+        """Offer a batch to the policy."""
+        self.offer(self._samples.identify(x, y))
+        self._samples.forget_all_but(self._ids[: len(self)])
+
+    def sample(self, count: int) -> tuple[Tensor, Tensor]:
+        """Up to `count` stored samples, chosen by the `retrieval` group."""
+        return self._samples[self.replay(count, self._incoming)]
+
+    def samples(self) -> tuple[Tensor, Tensor]:
+        """All that is stored."""
+        return self._samples[self.stored_ids()]
 
     def offer(self, ids: np.ndarray) -> None:
+        if not self.size:
+            return
         self._latents.clear()
-        for sample, label in zip(ids.tolist(), self._scenario.labels(ids).tolist(), strict=True):
+        for sample, label in zip(ids.tolist(), self._samples.labels(ids).tolist(), strict=True):
             self._ids[-1] = sample
             self._buffer.offer(label)
 
@@ -69,9 +90,9 @@ class RunMemory:
             raise InputError("The policy read an empty slot. Only the first len(memory) slots hold samples.")
         match signal:
             case "features":
-                return self._scenario.data.features(ids)
+                return self._samples.features(ids)
             case "subclass":
-                return self._scenario.data.subclasses[ids]
+                return self._samples.subclasses(ids)
             case "latent":
                 return self._read_latents(ids)
             case "gradient":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "μ": r"$\mu$", "×": r"$\times$", "[": "{[}"}
-LATEX |= {"*": "{*}", "\n": " ", **{character: "\\" + character for character in "&%$#_{}"}}
+LATEX |= {"*": "{*}", "\n": " ", "\r": " ", **{character: "\\" + character for character in "&%$#_{}"}}
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,15 @@ def write_csv(frame: pd.DataFrame, file: Path) -> None:
         formula = isinstance(cell, str) and cell[:1] in tuple("=+-@\t\r") and not re.fullmatch(r"[+-]?[\d.]+", cell)
         return f"'{cell}" if formula else cell
 
-    safe = frame.copy()
-    for column in frame.select_dtypes(exclude="number"):
-        safe[column] = pd.Series(map(inert, frame[column].tolist()), index=frame.index, dtype=object)
-    safe.to_csv(file, index=False, float_format="%.10g", lineterminator="\n")
+    safe, texts = frame.rename(columns=inert), set(frame.columns)
+    for position in np.flatnonzero(frame.dtypes.map(lambda kind: kind.kind == "O")):
+        cells = frame.iloc[:, position].tolist()
+        texts |= (words := {cell for cell in cells if isinstance(cell, str)})
+        if any(inert(word) != word for word in words):
+            safe.isetitem(position, pd.Series(map(inert, cells), index=frame.index, dtype=object))
+    # The csv module quotes a cell for the characters of the line ending only, and a bare \r must be quoted too.
+    has_return = any("\r" in cell for cell in texts if isinstance(cell, str))
+    safe.to_csv(file, index=False, float_format="%.10g", lineterminator="\r\n" if has_return else "\n")
 
 
 def write_page(folder: Path, title: str, lines: list[str], command: str, sections: list[Section]) -> Path:

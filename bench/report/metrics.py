@@ -9,19 +9,34 @@ def percent(hits: np.ndarray, support: np.ndarray) -> np.ndarray:
 
 def by_class(values: np.ndarray, class_of: np.ndarray) -> np.ndarray:
     """Sum the last axis, which runs over subclasses, within each class."""
-    return values @ (class_of[:, None] == np.arange(class_of.max() + 1))
+    sums = np.zeros((class_of.max() + 1, *values.shape[:-1]), dtype=values.dtype)
+    np.add.at(sums, class_of, np.moveaxis(values, -1, 0))
+    return np.moveaxis(sums, 0, -1)
 
 
 class Scores:
-    """Of one confusion matrix, or of a stack of them."""
+    """Of one evaluation, or of a stack of them. The last axis runs over subclasses."""
 
-    def __init__(self, confusion: np.ndarray, class_of: np.ndarray) -> None:
-        hits = confusion[..., np.arange(len(class_of)), class_of]
-        self.subclass_support = confusion.sum(axis=-1)
-        self.class_support = by_class(self.subclass_support, class_of)
-        self.subclasses = percent(hits, self.subclass_support)
-        self.classes = percent(by_class(hits, class_of), self.class_support)
-        self.overall = percent(hits.sum(axis=-1), self.subclass_support.sum(axis=-1))
+    def __init__(self, hits: np.ndarray, support: np.ndarray, class_of: np.ndarray) -> None:
+        self._hits, self.subclass_support, self._class_of = hits, support, class_of
+        self.class_hits, self.class_support = by_class(hits, class_of), by_class(support, class_of)
+        self.subclasses = percent(hits, support)
+        self.classes = percent(self.class_hits, self.class_support)
+        self.overall = percent(hits.sum(axis=-1), support.sum(axis=-1))
+
+    @staticmethod
+    def of(confusion: np.ndarray, class_of: np.ndarray) -> "Scores":
+        hits = confusion[..., np.arange(len(class_of)), class_of].astype(np.int64)
+        return Scores(hits, confusion.sum(axis=-1, dtype=np.int64), class_of)
+
+    def then(self, later: "Scores") -> "Scores":
+        support = np.concatenate([self.subclass_support, later.subclass_support])
+        return Scores(np.concatenate([self._hits, later._hits]), support, self._class_of)
+
+    def windows(self) -> "Scores":
+        """From counts that add up along the stack to those of each step alone."""
+        hits, support = (np.diff(counts, axis=0, prepend=0) for counts in (self._hits, self.subclass_support))
+        return Scores(hits, support, self._class_of)
 
 
 def forgetting(recalls: np.ndarray, arrived: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bench.report.style import panels, style
+from bench.report.style import note_cuts, panels, style
 
 COLUMNS = ["x̂1: before", "x̂2: after", "x̂2 − x̂1", "projection"]
 MOST_PICTURE_ROWS = 12
@@ -29,21 +29,23 @@ def _shown(image: np.ndarray) -> np.ndarray:
 
 
 def evolution_figure(rows: list[tuple[str, np.ndarray, np.ndarray]]) -> Figure:
-    rows = rows[:MOST_PICTURE_ROWS]
+    count, rows = len(rows), rows[:MOST_PICTURE_ROWS]
     figure, axes = panels(4 * len(rows), 1.75, 1.45, columns=4)
     for index, (name, before, after) in enumerate(rows):
         for axis, title, image in zip(axes[4 * index :], COLUMNS, evolution(before, after), strict=False):
             axis.imshow(_shown(image), cmap="gray")
             axis.set(xticks=[], yticks=[], title="" if index else title)
         axes[4 * index].set_ylabel(name, rotation=0, ha="right", va="center")
+    note_cuts(figure, rows=(len(rows), count))
     return figure
 
 
-def film(rows: list[tuple[str, np.ndarray, list[int]]]) -> bytes:
+def film(rows: list[tuple[str, np.ndarray, list[int]]], of: int) -> bytes:
     """A GIF with one frame per checkpoint: each row's reconstruction above its difference from the first."""
     rows, frames = rows[:MOST_PICTURE_ROWS], []
     with style():
         figure, axes = panels(2 * len(rows), 1.9, 2.1, columns=len(rows))
+        note_cuts(figure, columns=(len(rows), of))
         canvas = FigureCanvasAgg(figure)
         changes = [np.array([normalise(image) - normalise(images[0]) for image in images]) for _, images, _ in rows]
         reach = max(abs(change).max() for change in changes) or 1

@@ -1,7 +1,6 @@
 """The look that all figures share, and the three kinds of plot that most of them are."""
 
 import contextlib
-import itertools
 import math
 import warnings
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 COLOURS = sns.color_palette("colorblind")
-MOST_ROWS, MOST_COLUMNS, MOST_PANELS, MOST_LINES, MOST_NUMBERS = 80, 100, 24, 30, 500
+MOST_ROWS, MOST_COLUMNS, MOST_PANELS, MOST_LINES, MOST_NUMBERS = 80, 100, 24, 8, 500
 
 
 @contextlib.contextmanager
@@ -40,6 +39,14 @@ def panels(count: int, width: float, height: float, columns: int = 3, **shared: 
     return figure, axes[:count]
 
 
+def note_cuts(figure: Figure, **drawn_of: tuple[int, int]) -> None:
+    """In the figure itself, since it also travels without its page."""
+    if cuts := [f"{drawn} of {total:,} {what}" for what, (drawn, total) in drawn_of.items() if total > drawn]:
+        figure.suptitle(
+            f"Only the first {' and '.join(cuts)} are drawn. The tables have all.", size=9, color="#a33", wrap=True
+        )
+
+
 def _label_width(labels: pd.Index) -> float:
     return 0.07 * max(len(short(label)) for label in labels)
 
@@ -47,7 +54,7 @@ def _label_width(labels: pd.Index) -> float:
 def heat_map(
     values: pd.DataFrame, label: str, across: str, diverging: bool = False, down: str = "", digits: int = 1
 ) -> Figure:
-    values = values.iloc[:MOST_ROWS, :MOST_COLUMNS]
+    whole, values = values.shape, values.iloc[:MOST_ROWS, :MOST_COLUMNS]
     rows, columns = values.shape
     upright = _label_width(values.columns) > 0.58 or columns > 20
     width = max(1.6 + _label_width(values.index) + min(0.62 * columns, 13), 4)
@@ -67,12 +74,13 @@ def heat_map(
     axis.set(xlabel=across, ylabel=down, ylim=(rows, 0))
     axis.grid(False)
     figure.colorbar(mesh, label=label, aspect=6 + rows)
+    note_cuts(figure, rows=(rows, whole[0]), columns=(columns, whole[1]))
     return figure
 
 
 def forest(table: pd.DataFrame, label: str, zero: bool = False) -> Figure:
     """One point per row from `mean`, with a bar from `low` to `high`, or of ± `ci95`."""
-    table = table.iloc[:MOST_ROWS]
+    rows, table = len(table), table.iloc[:MOST_ROWS]
     figure, (axis,) = panels(1, 5 + _label_width(table.index), 0.9 + 0.24 * len(table))
     bars = table["ci95"] if "ci95" in table else [table["mean"] - table["low"], table["high"] - table["mean"]]
     axis.errorbar(table["mean"], range(len(table)), xerr=bars, fmt="o", color=COLOURS[0], capsize=2)
@@ -80,30 +88,39 @@ def forest(table: pd.DataFrame, label: str, zero: bool = False) -> Figure:
         axis.axvline(0, color="#555", linewidth=1)
     axis.set_yticks(range(len(table)), [short(name) for name in table.index])
     axis.set(xlabel=label, ylim=(len(table) - 0.5, -0.5))
+    note_cuts(figure, rows=(len(table), rows))
     return figure
 
 
 def lines(table: pd.DataFrame, x_label: str, y_label: str, log: bool = False) -> Figure:
-    """From the columns panel, line, x, mean and ci95."""
-    groups = list(table.groupby("panel", sort=False))[:MOST_PANELS]
-    names = list(table["line"].unique())[:MOST_LINES]
-    looks = dict(zip(names, itertools.product(["o-", "s--", "^:"], COLOURS), strict=False))
-    figure, axes = panels(len(groups), 4.6 if len(groups) > 1 else 6, 3.4, sharey=True)
+    """From the columns panel, line, x, mean and ci95. More lines than can be told apart go to further panels."""
+    names = list(table["line"].unique())
+    per_page = math.ceil(len(names) / (pages := math.ceil(len(names) / MOST_LINES)))
+    page_of = table["line"].map({name: position // per_page for position, name in enumerate(names)})
+    groups = list(table.groupby([table["panel"], page_of], sort=False))
+    drawn = groups[:MOST_PANELS]
+    figure, axes = panels(len(drawn), 4.6 if len(drawn) > 1 else 6, 3.4 + 0.9 * (pages > 1), sharey=True)
     handles = {}
-    for axis, (title, panel) in zip(axes, groups, strict=True):
-        for name, line in panel[panel["line"].isin(names)].sort_values("x").groupby("line", sort=False):
-            marks, colour = looks[name]
-            (handles[name],) = axis.plot(line["x"], line["mean"], marks, color=colour, markersize=3.5)
-            if len(names) <= 6:
+    for axis, ((title, _), panel) in zip(axes, drawn, strict=True):
+        for name, line in panel.sort_values("x").groupby("line", sort=False):
+            look = names.index(name) % per_page
+            marks = {"marker": "os^Dv<>P"[look], "markersize": 3.5 if len(line) <= 25 else 0}
+            (handles[name],) = axis.plot(line["x"], line["mean"], color=COLOURS[look], **marks)
+            if per_page <= 6:
                 band = line["mean"] - line["ci95"], line["mean"] + line["ci95"]
-                axis.fill_between(line["x"], *band, color=colour, alpha=0.15, linewidth=0)
+                axis.fill_between(line["x"], *band, color=COLOURS[look], alpha=0.15, linewidth=0)
         if log:
             axis.set_xscale("log")
             axis.set_xticks(ticks := sorted(set(panel["x"])), [f"{tick:g}" for tick in ticks])
             axis.minorticks_off()
         axis.set(title=short(title), xlabel=x_label, ylabel=y_label)
-    if len(names) > 1:
-        shown, columns = [name for name in names if name in handles], math.ceil(len(handles) / 15)
-        figure.set_figwidth(figure.get_figwidth() + columns * (0.7 + _label_width(pd.Index(shown))))
-        figure.legend([handles[name] for name in shown], map(short, shown), loc="outside right upper", ncols=columns)
+        if pages > 1:
+            own = list(panel["line"].unique())
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2, "frameon": False, "fontsize": 7}
+            axis.legend([handles[name] for name in own], [short(name, 40) for name in own], **place)
+    if pages == 1 and len(names) > 1:
+        shown = [name for name in names if name in handles]
+        figure.set_figwidth(figure.get_figwidth() + 0.7 + _label_width(pd.Index(shown)))
+        figure.legend([handles[name] for name in shown], map(short, shown), loc="outside right upper")
+    note_cuts(figure, panels=(len(drawn), len(groups)))
     return figure

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from bench.core.errors import InputError
+from bench.core.spec import DATA, LEARNER
 
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
-PARTS = ["dataset", "imbalance", "diversity", "stream", "memory", "retrieval", "loss", "model", "trainer", "latent"]
+PARTS = [group for group in (*DATA, *LEARNER, "latent") if group != "split"]
 GROUPS = [*PARTS, "method", "experiment"]
 
 
@@ -23,4 +24,4 @@ def check_config_dirs(folders: list[Path]) -> None:
     for group in GROUPS:
         names = options(group, [CONF, *folders])
         if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"There are two files named {group}/{twice[0]}.yaml; Hydra would ignore yours. Rename it.")
+            raise InputError(f"There are two files named {group}/{twice[0]}.yaml; Hydra would ignore one. Rename it.")

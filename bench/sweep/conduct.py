@@ -5,67 +5,139 @@ import importlib
 import itertools
 import sys
 import time
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.core.store import MANIFEST, Store, read_json, write_json
-from bench.sweep.arguments import is_for_hydra
-from bench.sweep.compose import Composer
-from bench.sweep.plan import Sweep
-from bench.sweep.runner import execute
+from filelock import FileLock, Timeout
+
+from bench.core.errors import InputError
+from bench.core.store import MANIFEST, read_json, write_json
+from bench.sweep import identity
+from bench.sweep.plan import Problem, Run, Sweep
+from bench.sweep.runner import Runner
 
 MOST_PROBLEMS_SHOWN = 50
+FAILURES = "failures"
 
 
-def conduct(sweep: Sweep, composer: Composer, overrides: list[str], command: str) -> int:
-    """Returns the exit code."""
-    store = Store(sweep.output_dir)
-    pending = [run for run in sweep.runs if run.id not in store]
-    runs = [
-        {"id": r.id, "configuration": r.configuration, "seed": r.config["seed"], "options": r.options, "keys": r.keys}
-        for r in sweep.runs
-    ]
-    folders: list[Path] = []
+@dataclass(frozen=True)
+class Conducted:
+    folder: Path
+    report: str | None  # for a terminal; None if no run has finished
+    problems: list[str]
 
-    def record(ended: bool = False) -> None:
-        """Called only after the checks, so that bad input leaves an earlier sweep's folder alone."""
-        if not folders:
-            folders.append(sweep.output_dir / sweep.name if sweep.name else _timestamp_folder(sweep.output_dir, runs))
-            folders[0].mkdir(parents=True, exist_ok=True)
-            print(f"{len(runs)} runs: {len(runs) - len(pending)} stored, {len(pending)} to train.", file=sys.stderr)
-        write_json(folders[0] / MANIFEST, {"command": command, "report": sweep.report, "ended": ended, "runs": runs})
 
-    def prepare_report() -> None:
-        importlib.import_module("bench.report.build").check_extras(sweep.report["extras"])
+def conduct(sweep: Sweep, command: str) -> Conducted:
+    def reporter() -> Any:
+        """Its import takes seconds, which pass while the workers import torch."""
+        (module := importlib.import_module("bench.report.build")).check_extras(sweep.report["extras"])
+        return module
 
-    problems = []
-    hydra_overrides = list(filter(is_for_hydra, overrides))
-    if pending and any(override.startswith("hydra/launcher=") for override in hydra_overrides):
-        from bench.sweep.launch import launch
+    with Runner(sweep, here=not sweep.launcher) as runner, contextlib.ExitStack() as claimed:
+        runs = runner.identify(meanwhile=reporter)
+        _check_baseline(sweep, runs)
+        if pending := runner.pending(runs):
+            runner.start_workers()
+        reporter()
+        runner.check(pending)
+        if pending and sweep.launcher:
+            from bench.sweep.launch import Launcher
 
-        prepare_report()
-        problems = launch(replace(sweep, runs=pending), composer, hydra_overrides, record)
-    elif pending:
-        problems = execute(sweep, meanwhile=prepare_report, checked=record)
-    prepare_report()
-    record(ended=True)
-    if any(run.id in store for run in sweep.runs):
-        from bench.report.build import build_report
+            launcher = Launcher(sweep)
+        # Only now, so that bad input leaves an earlier sweep's folder alone.
+        folder = claimed.enter_context(_folder(sweep, _listed(sweep, runs)))
+        print(f"{len(runs)} runs: {len(runs) - len(pending)} stored, {len(pending)} to train.", file=sys.stderr)
+        problems: list[Problem] = []
+        if pending:
+            reporter().remove_report(folder)  # it would pass for this sweep's, were that to fail or be stopped
+            _write_manifest(folder, sweep, runs, command, ended=False)
+            problems = launcher.launch(pending) if sweep.launcher else runner.train(pending)
+        _write_manifest(folder, sweep, runs, command, ended=True)
+        failed = sum(not identity.stored_id(run, sweep.workshop) for run in runs)
+        lines = _with_tracebacks(problems, folder / FAILURES)
+        if failed:
+            lines.append(f"Error: {failed} of {len(runs)} runs failed. The same command tries them again.")
+        return Conducted(folder, reporter().build_report(folder) if failed < len(runs) else None, lines)
 
-        print(f"{build_report(folders[0])}\n\nResults: {folders[0]} (open report.html)")
-    for problem in problems[:MOST_PROBLEMS_SHOWN]:
+
+def conduct_aloud(sweep: Sweep, command: str) -> Conducted:
+    done = conduct(sweep, command)
+    if done.report:
+        print(f"{done.report}\n\nResults: {done.folder} (open report.html)", flush=True)
+    show_problems(done.problems)
+    return done
+
+
+def show_problems(problems: list[str]) -> None:
+    for problem in problems[:-1][:MOST_PROBLEMS_SHOWN] + problems[-1:]:
         print(problem, file=sys.stderr)
-    if failed := sum(run.id not in store for run in sweep.runs):
-        print(f"Error: {failed} of {len(runs)} runs failed. The same command tries them again.", file=sys.stderr)
-    return int(bool(problems or failed))
+
+
+def _with_tracebacks(problems: list[Problem], folder: Path) -> list[str]:
+    for earlier in folder.glob("[0-9a-f]" * 16 + ".txt"):
+        earlier.unlink()
+    lines = []
+    for problem in problems:
+        file = folder / f"{problem.run_id}.txt"
+        if problem.traceback:
+            folder.mkdir(exist_ok=True)
+            file.write_text(f"{problem.text}\n\n{problem.traceback}", encoding="utf-8")
+        lines.append(f"{problem.text} Traceback: {file}" if problem.traceback else problem.text)
+    return lines
+
+
+def _listed(sweep: Sweep, runs: list[Run]) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": identity.stored_id(run, sweep.workshop) or run.id,
+            "configuration": run.configuration,
+            "seed": run.config["seed"],
+            "options": run.options,
+            "keys": run.keys,
+            "given": list(run.given),
+        }
+        for run in runs
+    ]
+
+
+def _write_manifest(folder: Path, sweep: Sweep, runs: list[Run], command: str, ended: bool) -> None:
+    config_dirs = [str(path) for path in sweep.workshop.config_dirs]
+    content = {"command": command, "report": sweep.report, "ended": ended, "config_dirs": config_dirs}
+    write_json(folder / MANIFEST, {**content, "runs": _listed(sweep, runs)})
+
+
+def _check_baseline(sweep: Sweep, runs: list[Run]) -> None:
+    """The words are those by which the report names a run."""
+    words = {f"{group}=none" if name == "none" else name for run in runs for group, name in run.options.items() if name}
+    words |= {f"{key.partition('.')[2]}={value}" for run in runs for key, value in run.keys.items()}
+    if sweep.report["baseline_given"] and not words.issuperset((baseline := sweep.report["baseline"]).split()):
+        raise InputError(f"report.baseline={baseline} is not in this sweep. Choose from: {', '.join(sorted(words))}.")
+
+
+@contextlib.contextmanager
+def _folder(sweep: Sweep, runs: list[dict[str, Any]]) -> Iterator[Path]:
+    folder = sweep.output_dir / sweep.name if sweep.name else _timestamp_folder(sweep.output_dir, runs)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another sweep is writing to {folder}. Wait for it, or give this one another name=...."
+        ) from None
+    try:
+        yield folder
+    finally:
+        lock.release()
 
 
 def _timestamp_folder(output_dir: Path, runs: list[dict[str, Any]]) -> Path:
     """The folder of the same sweep, if it was run before; else a new one."""
     for manifest in sorted(output_dir.glob(f"????-??-??_??-??-??*/{MANIFEST}")):
         with contextlib.suppress(ValueError):
-            if read_json(manifest)["runs"] == runs:
+            if read_json(manifest).get("runs") == runs:
                 return manifest.parent
     stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
     for suffix in itertools.chain([""], map("_{}".format, itertools.count(2))):

@@ -1,155 +1,132 @@
-"""A run's id hashes all that decides its result: the config, the data, and the source of the code that trains."""
+"""A run's id hashes all that decides its result: the config, the data, and the code that it ran."""
 
-import ast
-import functools
-import hashlib
-import importlib.util
+import contextlib
 import json
-import sys
-from collections.abc import Iterator
-from importlib.machinery import PathFinder
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from bench.core.errors import InputError
-from bench.core.labels import as_number
-from bench.core.options import Config, Count, checked
-from bench.data.imbalance import class_index
-from bench.data.scenario import load_dataset
-
-PACKAGE = Path(__file__).parents[1]
-LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # of this environment, or of one that it is layered on
-
-
-def digest(value: Any) -> str:
-    # 1 and 1.0 are the same setting.
-    plain = json.loads(json.dumps(value), parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
+from bench.core.options import Config, nested_targets
+from bench.core.spec import NETWORK, NETWORK_GROUPS, digest, select, used
+from bench.core.store import Store, read_json, write_json
+from bench.core.targets import LIBRARIES
+from bench.data.loading import load_dataset
+from bench.sweep import own_code
+from bench.sweep.effective import check_minority, effective
+from bench.sweep.plan import Run, Workshop
+from bench.sweep.sources import Source, code_hash, watching
 
 
-def effective(config: Config) -> Config:
-    """The config with None for the keys that cannot affect this run, so that it is trained once."""
-    config = dict(config)
-    imbalance, memory = config["imbalance"], config["memory"]
-    if imbalance.get("_target_") == "bench.data.imbalance.undersample":
-        minority = imbalance["minority"]
-        for name in minority if isinstance(minority, list) else [minority]:
-            _check_minority(name, _class_names(json.dumps(config["dataset"])))
-        if imbalance.get("mu") == 1:
-            config["imbalance"] = {**imbalance, "minority": None}
-    if memory.get("_target_") == "bench.memory.policies.none.NoMemory":
-        checked("memory.size", memory.get("size"), Count)
-        config["memory"] = {**memory, "size": None}
-    return config
+@dataclass(frozen=True)
+class Description:
+    """What only setting a run up can tell. The defaults hold for a network of built-in parts."""
+
+    uses: tuple[str, ...] = NETWORK_GROUPS
+    fingerprint: str | None = None  # of the encoded data
+    sources: tuple[Source, ...] = ()
+    installed: tuple[str, ...] = ()  # hashes of the installed packages that hold its targets
 
 
-def _check_minority(wanted: Any, names: list[str]) -> None:
-    class_index(names, wanted)
-    # Hydra reads 1.10 as the number 1.1.
-    if len(alike := [name for name in names if wanted is not None and as_number(name) == wanted]) > 1:
-        raise InputError(
-            f"imbalance.minority={wanted} could be class {' or '.join(alike)}. "
-            f"Put it in quotes, as in \"imbalance.minority='{alike[-1]}'\"."
-        )
+def targets(config: Config) -> list[str]:
+    """The data's fingerprint stands for the code that reads and encodes it."""
+    names = nested_targets({group: part for group, part in config.items() if group not in ("dataset", "encoder")})
+    optimizers = [select(config, key) for key in ("trainer.optimizer", "trainer.pretrain.optimizer")]
+    return [
+        name for name in names + [name for name in optimizers if isinstance(name, str)] if "." in name or ":" in name
+    ]
 
 
-@functools.cache
-def _class_names(dataset: str) -> list[str]:
-    return load_dataset(json.loads(dataset)).class_names
+def foreign(names: Iterable[str]) -> list[str]:
+    """The targets in the user's code."""
+    return [name for name in names if name.replace(":", ".").partition(".")[0] not in {"bench", *LIBRARIES}]
 
 
-def identify(config: Config) -> tuple[str, str, str]:
-    """The run's id, the id of its configuration (the same without the seed), and the data's fingerprint."""
-    configuration, fingerprint = _configuration(json.dumps({**config, "seed": None}))
-    return digest([configuration, config["seed"]]), configuration, fingerprint
+def needs_description(config: Config) -> bool:
+    return bool(config["learner"].get("_target_") != NETWORK or config["encoder"] or foreign(targets(config)))
 
 
-@functools.cache
-def _configuration(text: str) -> tuple[str, str]:
-    config = effective(json.loads(text))
-    fingerprint = _fingerprint(json.dumps(config["dataset"]))
-    # The fingerprint stands for the code that reads the data.
-    targets = [part.get("_target_") for key, part in config.items() if isinstance(part, dict) and key != "dataset"]
-    # A target may be nested in a class, so any prefix of it may be the module.
-    paths = [str(target).replace(":", ".").split(".") for target in targets if target]
-    modules = {"bench.engine.stream", *(".".join(path[:end]) for path in paths for end in range(1, len(path)))} - {
-        "bench"
-    }
-    sources = sorted({_code(file) for module in modules for file in source_files(module)})
-    return digest([config, fingerprint, sources]), fingerprint
+def request(config: Config) -> str:
+    """Equal for runs that differ in the seed alone."""
+    return json.dumps({**config, "seed": None})
 
 
-@functools.cache
-def _fingerprint(dataset: str) -> str:
-    return load_dataset(json.loads(dataset)).fingerprint
+def reading(dataset: Config, workshop: Workshop) -> contextlib.AbstractContextManager[object]:
+    return watching(workshop) if foreign(nested_targets(dataset)) else contextlib.nullcontext()
 
 
-@functools.cache
-def source_files(module: str) -> frozenset[Path]:
-    """The module and what it imports, except other installed libraries. Nothing is imported to find them."""
-    package = module.partition(".")[0]
-    files: set[Path] = set()
-    waiting, visited = [module], set()
-    while waiting:
-        if (name := waiting.pop()) in visited:
-            continue
-        visited.add(name)
-        top = name.partition(".")[0]
-        if name == "bench":  # a user's code may build on any of the public classes that it hands out
-            files.update(file for part in ("memory", "learners") for file in (PACKAGE / part).rglob("*.py"))
-        elif (file := _locate(name)) and (top in (package, "bench") or _is_users(file, package)):
-            files.add(file)
-            waiting += _imports(name, file)
-    return frozenset(files)
+def identified(runs: list[Run], descriptions: Mapping[str, Description], workshop: Workshop) -> list[Run]:
+    """The distinct runs, with their ids and without the groups that their learners do not use."""
+    configurations: dict[str, Run] = {}
+    data: dict[str, tuple[str, list[str]]] = {}
+    distinct: dict[str, Run] = {}
+    for run in runs:
+        if (key := request(run.config)) not in configurations:
+            if (source := json.dumps(option := run.config["dataset"])) not in data:
+                with reading(option, workshop):
+                    dataset = load_dataset(option)
+                data[source] = dataset.fingerprint, dataset.class_names
+            check_minority(run.config["imbalance"], data[source][1])
+            configurations[key] = _identified(run, descriptions.get(key, Description()), data[source][0], workshop)
+        first, seed = configurations[key], run.config["seed"]
+        options = {group: None if first.config.get(group, {}) is None else name for group, name in run.options.items()}
+        config, run_id = {**first.config, "seed": seed}, id_of(first.basis, first.modules, seed)
+        distinct.setdefault(run_id, replace(first, id=run_id, config=config, options=options, given=run.given))
+    return list(distinct.values())
 
 
-def _is_users(file: Path, importer: str) -> bool:
-    return importer != "bench" and LIBRARY_FOLDERS.isdisjoint(file.parts)
+def _identified(run: Run, description: Description, fingerprint: str, workshop: Workshop) -> Run:
+    config, fingerprint = used(run.config, description.uses), description.fingerprint or fingerprint
+    deciding, names = effective({**config, "seed": None}), targets(config)
+    own = own_code.closure(names, with_public=bool(foreign(names)))
+    workshop.own_code.update({name: module.file_hash for name, module in own.items()})
+    code = {name: module.code_hash for name, module in own.items()}
+    code |= {name: workshop.definition_hashes[name] for name in names if name in workshop.definition_hashes}
+    basis = digest([deciding, fingerprint, code, description.installed])
+    modules = frozenset(source.identity for source in description.sources)
+    keys = {key: select(deciding, key) for key in run.keys}
+    configuration = id_of(basis, modules, None)
+    return replace(
+        run,
+        config=config,
+        keys=keys,
+        configuration=configuration,
+        fingerprint=fingerprint,
+        basis=basis,
+        modules=modules,
+    )
 
 
-@functools.cache
-def _locate(module: str) -> Path | None:
-    parts = module.split(".")
-    if parts[0] in sys.stdlib_module_names:
-        return None
-    spec = importlib.util.find_spec(parts[0]) if parts[0].isidentifier() else None
-    for part in parts[1:]:  # find_spec would import the parents
-        if spec is None or not spec.submodule_search_locations:
-            return None
-        folders = list(spec.submodule_search_locations)
-        spec = PathFinder.find_spec(part, folders)
-        if spec and not spec.origin:  # a namespace package, whose own path would be looked up as a top-level name
-            spec.submodule_search_locations = [str(Path(folder) / part) for folder in folders]
-    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+def id_of(basis: str, modules: Iterable[tuple[str, str]], seed: int | None) -> str:
+    return digest([basis, sorted(modules), seed])
 
 
-@functools.cache
-def _tree(file: Path) -> ast.Module:
-    try:
-        return ast.parse(file.read_bytes())
-    except SyntaxError as error:
-        raise InputError(f"{file}, line {error.lineno}: {error.msg}. Correct the file.") from None
+# A module that a run imports only while it trains is not known when the id is first needed. So the run is stored under
+# an id that covers it, and leaves a note under the id that does not.
 
 
-@functools.cache
-def _imports(module: str, file: Path) -> list[str]:
-    def names(node: ast.AST) -> Iterator[str]:
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            package = module.split(".")[: None if file.stem == "__init__" else -1]
-            parent = package[: len(package) + 1 - node.level] if node.level else []
-            base = ".".join([*parent, *filter(None, [node.module])])
-            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
-
-    return [name for node in ast.walk(_tree(file)) for name in names(node)]
+def _notes(run: Run, workshop: Workshop) -> Path:
+    return Store(workshop.output_dir).folder / ".imports" / digest([run.id, workshop.search_path])
 
 
-@functools.cache
-def _code(file: Path) -> str:
-    """Comments, docstrings and layout do not count."""
-    tree = _tree(file)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return digest(ast.unparse(tree))
+def final_id(run: Run, sources: Iterable[Source], workshop: Workshop) -> str:
+    if not (late := {source for source in sources if source.identity not in run.modules}):
+        return run.id
+    run_id = id_of(run.basis, run.modules | {source.identity for source in late}, run.config["seed"])
+    (folder := _notes(run, workshop)).mkdir(parents=True, exist_ok=True)
+    write_json(folder / f"{run_id}.json", {"files": {source.path: code_hash(source.text) for source in late}})
+    return run_id
+
+
+def stored_id(run: Run, workshop: Workshop) -> str | None:
+    """Where the store holds this run, as the user's files now stand."""
+    store = Store(workshop.output_dir)
+    if run.id in store:
+        return run.id
+    for note in sorted(_notes(run, workshop).glob("*.json")):
+        with contextlib.suppress(OSError, ValueError, KeyError):  # a file that is gone, or a damaged note
+            files = read_json(note)["files"]
+            texts = {path: workshop.snapshot.get(path) or Path(path).read_bytes() for path in files}
+            if note.stem in store and all(code_hash(texts[path]) == wanted for path, wanted in files.items()):
+                workshop.snapshot.update(texts)
+                return note.stem
+    return None

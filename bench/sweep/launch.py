@@ -1,54 +1,140 @@
-"""Hand a sweep's runs to a Hydra launcher. Each job is the ordinary runner on a part of them."""
+"""Hand a sweep's runs to a cluster. Each job is the ordinary runner on a part of them."""
 
+import itertools
+import signal
 import sys
+import time
 from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from hydra._internal.callbacks import Callbacks
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from bench.core.errors import InputError
-from bench.sweep.compose import Composer
-from bench.sweep.plan import Sweep
-from bench.sweep.runner import Hook, check_only, execute
+from bench.sweep import hydra_files
+from bench.sweep.plan import Problem, Run, Sweep
+from bench.sweep.runner import Runner
+
+POLL_SECONDS, POLLS_PER_QUERY = 1, 20
+GENERAL = {
+    "timeout_min",
+    "cpus_per_task",
+    "gpus_per_node",
+    "tasks_per_node",
+    "mem_gb",
+    "nodes",
+    "name",
+    "stderr_to_stdout",
+}
 
 
 @dataclass(frozen=True)
-class Jobs:
-    parts: list[Sweep]
+class Job:
+    part: Sweep
 
-    def __call__(self, config: DictConfig) -> list[str]:
-        part = self.parts[config.job]
-        sys.path.extend(map(str, part.config_dirs))
-        return execute(part)
+    def __call__(self) -> list[Problem]:
+        with Runner(self.part) as runner:
+            runner.check(runs := runner.pending(self.part.runs))
+            return runner.train(runs)
+
+    def checkpoint(self) -> Any:
+        """submitit asks for this at a timeout or a preemption. The job skips the runs that it has finished."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
 
 
-def launch(sweep: Sweep, composer: Composer, hydra_overrides: list[str], checked: Hook) -> list[str]:
-    """Returns what went wrong, as `execute` does."""
+class Launcher:
+    def __init__(self, sweep: Sweep) -> None:
+        try:
+            self._config = hydra_files.load(sweep.launcher, sweep.workshop.config_dirs)
+        except InputError as error:
+            raise InputError(f"{error} The submitit launchers come with skewbench's `slurm` extra.") from None
+        self._sweep = replace(sweep, workshop=replace(sweep.workshop, output_dir=sweep.output_dir.resolve()))
+        self._logs = (
+            self._sweep.output_dir / "runs" / ".jobs" / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}-{time.time_ns() % 10**6}"
+        )
+        self._config.hydra.sweep.dir = str(self._logs)
+
+    def launch(self, runs: list[Run]) -> list[Problem]:
+        """Returns what went wrong."""
+        runs = sorted(runs, key=lambda run: run.config["seed"])  # runs of one seed may share their pre-training
+        count = min(self._sweep.jobs, len(runs))
+        parts = [runs[len(runs) * job // count : len(runs) * (job + 1) // count] for job in range(count)]
+        jobs = [Job(replace(self._sweep, runs=part)) for part in parts]
+        print(f"Launching {len(runs)} runs as {count} jobs. Their logs: {self._logs}", file=sys.stderr)
+        try:
+            return (
+                self._through_submitit(jobs)
+                if "submitit" in self._config.hydra.launcher._target_
+                else self._through_hydra(jobs)
+            )
+        except RuntimeError as error:  # submitit's errors: no sbatch here, or one that refuses the job
+            return [Problem(f"The launcher stopped: {str(error).strip().splitlines()[0]}")]
+
+    def _through_submitit(self, jobs: list[Job]) -> list[Problem]:
+        """Hydra's own launcher would return at the first failed job, and leave the others running."""
+        submitted: list[Any] = []
+        on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            submitted += self._executor().submit_array(jobs)
+            print(f"Jobs: {' '.join(job.job_id for job in submitted)}", file=sys.stderr, flush=True)
+            for poll in itertools.count():
+                if not (waiting := [job for job in submitted if not job.done()]):
+                    break
+                if poll % POLLS_PER_QUERY == 0:  # submitit by itself asks ever more rarely
+                    waiting[0].done(force_check=True)
+                time.sleep(POLL_SECONDS)
+        except BaseException:
+            for job in submitted:
+                job.cancel(check=False)
+            raise
+        finally:
+            signal.signal(signal.SIGTERM, on_terminate)
+        return [problem for job in submitted for problem in _problems(job)]
+
+    def _executor(self) -> Any:
+        import submitit
+
+        keys = cast(dict[str, Any], OmegaConf.to_container(self._config.hydra.launcher, resolve=True))
+        cluster = "slurm" if keys.pop("_target_").endswith("SlurmLauncher") else "local"
+        if keys.get("mem_per_cpu") or keys.get("mem_per_gpu"):
+            keys["mem_gb"] = None  # sbatch takes one of the three
+        requeues = {f"{cluster}_max_num_timeout": keys.pop("max_num_timeout")} if "max_num_timeout" in keys else {}
+        executor = submitit.AutoExecutor(keys.pop("submitit_folder"), cluster, **requeues)
+        executor.update_parameters(
+            **{k if k in GENERAL else f"{cluster}_{k}": v for k, v in keys.items() if v is not None}
+        )
+        return executor
+
+    def _through_hydra(self, jobs: list[Job]) -> list[Problem]:
+        with hydra_files.initialised():
+            context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks())
+            launcher = Plugins.instance().instantiate_launcher(context, _Jobs(jobs), self._config)
+            returns = launcher.launch([[f"+job={number}"] for number in range(len(jobs))], initial_job_idx=0)
+        outcomes = (
+            job.return_value if job.status is JobStatus.COMPLETED else [Problem(f"A job failed: {job._return_value}")]
+            for job in returns
+        )
+        return [problem for problems in outcomes for problem in problems]
+
+
+@dataclass(frozen=True)
+class _Jobs:
+    jobs: list[Job]
+
+    def __call__(self, config: DictConfig) -> list[Problem]:
+        return self.jobs[config.job]()
+
+
+def _problems(job: Any) -> list[Problem]:
+    if not job.paths.result_pickle.exists() and job.state != "COMPLETED":
+        return [Problem(f"Job {job.job_id} ended as {job.state}. Its finished runs are kept. Log: {job.paths.stderr}")]
     try:
-        config = composer.load(hydra_overrides)
-    except InputError as error:
-        raise InputError(f"{error} The submitit launchers come with skewbench's `slurm` extra.") from None
-    check_only(sweep.runs)
-    checked()
-    # Runs of one seed stay together where they can, because they may share pre-training.
-    pending = sorted(sweep.runs, key=lambda run: run.config["seed"])
-    count, output_dir = min(sweep.jobs, len(pending)), sweep.output_dir.resolve()
-    cuts = [len(pending) * job // count for job in range(count + 1)]
-    parts = [replace(sweep, runs=pending[cuts[job] : cuts[job + 1]], output_dir=output_dir) for job in range(count)]
-    config.hydra.sweep.dir = str(output_dir / "runs" / ".jobs" / "${now:%Y-%m-%d_%H-%M-%S-%f}")
-    context = HydraContext(composer.loader, Callbacks())
-    launcher = Plugins.instance().instantiate_launcher(context, Jobs(parts), config)
-    print(f"Launching {len(pending)} runs as {count} jobs. Their logs: {config.hydra.sweep.dir}", file=sys.stderr)
-    try:
-        returns = launcher.launch([[f"+job={job}"] for job in range(count)], initial_job_idx=0)
-    except RuntimeError as error:  # submitit's errors: no sbatch here, or a job that was killed
-        return [f"The launcher stopped: {str(error).strip().splitlines()[0]}"]
-    done = [job.status is JobStatus.COMPLETED for job in returns]
-    problems = [
-        job.return_value if ok else [f"A job failed: {job._return_value}"]
-        for job, ok in zip(returns, done, strict=True)
-    ]
-    return [problem for job in problems for problem in job]
+        return job.result()
+    except RuntimeError:
+        return [Problem(f"Job {job.job_id} failed. Its finished runs are kept. Log: {job.paths.stderr}")]

@@ -3,29 +3,64 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.options import Config
+from bench.core.spec import RunSpec
 
 
 @dataclass(frozen=True)
 class Run:
-    id: str
-    configuration: str  # the id without the seed: runs that may be averaged share it
     config: Config
-    fingerprint: str  # of the data
-    options: dict[str, str]  # group -> option
-    keys: dict[str, Any]  # the swept keys' values
+    options: dict[str, str | None]  # group -> option
+    keys: dict[str, Any]  # the values of the keys that the sweep sets
+    given: tuple[str, ...] = ()  # the groups that were chosen directly, not through a method or an experiment
+    # The rest is filled in by identity.identified.
+    id: str = ""
+    configuration: str = ""  # the id without the seed: runs that may be averaged share it
+    fingerprint: str = ""  # of the data
+    basis: str = ""  # hashes all but the seed and the user's modules
+    modules: frozenset[tuple[str, str]] = frozenset()  # the name and hash of each of those that setting it up loaded
+
+    @property
+    def spec(self) -> RunSpec:
+        return RunSpec.of(self.config)
 
     def __str__(self) -> str:
-        options = {group: self.options[group] for group in ("dataset", "memory")}
+        options = {group: self.options[group] for group in dict.fromkeys(["dataset", "memory", *self.given])}
         settings = {**options, **self.keys, "seed": self.config["seed"]}
         return f"{self.id} ({' '.join(f'{key}={value}' for key, value in settings.items() if value is not None)})"
 
 
 @dataclass(frozen=True)
+class Workshop:
+    """What a worker or a cluster job needs besides its runs."""
+
+    output_dir: Path
+    save: tuple[str, ...] = ()
+    config_dirs: tuple[Path, ...] = ()
+    definitions: dict[str, bytes] = field(default_factory=dict)  # see core.targets
+    definition_hashes: dict[str, str] = field(default_factory=dict)
+    snapshot: dict[str, bytes] = field(default_factory=dict)  # the user's files by path, as the sweep first read them
+    own_code: dict[str, str] = field(default_factory=dict)  # skewbench's modules that the ids cover, and their hashes
+    search_path: str = ""  # hashes where the command looks for modules
+
+
+@dataclass(frozen=True)
 class Sweep:
     runs: list[Run]
-    output_dir: Path
+    workshop: Workshop
     name: str | None
     workers: int | None
     jobs: int
+    debug: bool
     report: dict[str, Any]
-    config_dirs: list[Path] = field(default_factory=list)
+    launcher: list[str]  # the overrides for Hydra itself
+
+    @property
+    def output_dir(self) -> Path:
+        return self.workshop.output_dir
+
+
+@dataclass(frozen=True)
+class Problem:
+    text: str
+    run_id: str | None = None
+    traceback: str = ""

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import pickle
 import pkgutil
+import re
 import signal
 import sys
 import threading
@@ -23,6 +24,7 @@ class Failure:
     message: str
     killed: bool = False
     bad_input: bool = False
+    traceback: str = ""
 
 
 def available_cores() -> int:
@@ -75,7 +77,9 @@ class Pool:
 
     def _start(self) -> Connection:
         ours, theirs = self._context.Pipe()
-        self._processes[ours] = self._context.Process(target=_serve, args=(theirs,), daemon=True)
+        self._processes[ours] = self._context.Process(
+            target=_serve, args=(theirs,)
+        )  # no daemon: a learner may start processes
         self._processes[ours].start()
         theirs.close()
         return ours
@@ -89,8 +93,34 @@ class Pool:
         return process.exitcode
 
 
+class OneProcess:
+    """In place of a pool, with `debug=true`: the calls are made here, and what they raise is not caught."""
+
+    size = 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    def run(self, function: str, tasks: deque[tuple[Any, tuple[Any, ...]]]) -> Iterator[tuple[Any, Any]]:
+        from threadpoolctl import threadpool_limits
+
+        call = pkgutil.resolve_name(function)
+        while tasks:
+            tag, arguments = tasks.popleft()
+            try:
+                with threadpool_limits(1):
+                    result = call(*arguments)
+            except (InputError, OSError):  # of which the command would print one line
+                traceback.print_exc()
+                raise
+            yield tag, result
+
+
 def _serve(pipe: Connection) -> None:
-    sys.dont_write_bytecode = True  # cached bytecode can miss a quick edit of a user's policy
+    sys.breakpointhook = _refuse_breakpoint
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
         while True:
@@ -104,10 +134,17 @@ def _call(function: str, arguments: tuple[Any, ...]) -> Any:
     try:
         return pkgutil.resolve_name(function)(*arguments)
     except InputError as error:
-        return Failure(str(error), bad_input=True)
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})")
+        return Failure(str(error), bad_input=True, traceback=traceback.format_exc())
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if not re.search(r"-packages/|/bench/|/lib/python|^<frozen", frame.filename)]
+        place, first_line = (own or frames)[-1], str(error).partition("\n")[0]
+        message = f"{type(error).__name__}: {first_line} ({place.filename}, line {place.lineno})"
+        return Failure(message, traceback=traceback.format_exc())
+
+
+def _refuse_breakpoint(*arguments: object, **keywords: object) -> None:
+    raise InputError("breakpoint() has no terminal in a worker. Add debug=true.")
 
 
 def _die_with_parent() -> None:

@@ -1,132 +1,188 @@
 """The single runner: runs in, finished runs in the store."""
 
-import hashlib
+import contextlib
+import json
+import logging
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tqdm import tqdm
 
 from bench.core.errors import InputError
+from bench.core.spec import NETWORK_GROUPS, digest, select, used
 from bench.core.store import Store
-from bench.data.scenario import make_scenario
-from bench.sweep.identity import digest
-from bench.sweep.plan import Run, Sweep
-from bench.sweep.pool import Failure, Pool, available_cores
+from bench.sweep import identity
+from bench.sweep.plan import Problem, Run, Sweep
+from bench.sweep.pool import Failure, OneProcess, Pool, available_cores
+from bench.sweep.sources import Source, code_hash
 
 if TYPE_CHECKING:
-    from bench.engine.setup import Needs
+    from bench.engine.check import Needs
 
+log = logging.getLogger(__name__)
 WORKER = "bench.sweep.worker"
-Hook = Callable[[], object]
 
 
-def execute(sweep: Sweep, meanwhile: Hook = lambda: None, checked: Hook = lambda: None) -> list[str]:
-    """Train what the store lacks, and return what went wrong.
+class Runner:
+    def __init__(self, sweep: Sweep, here: bool = True) -> None:
+        """`here` is false where the runs are only checked, and cluster jobs will train them."""
+        self._sweep, self._workshop, self._here = sweep, sweep.workshop, here
+        self._store, self._closing = Store(sweep.output_dir), contextlib.ExitStack()
+        self._started: Pool | OneProcess | None = None
+        self._needs: dict[str, Needs] = {}  # by identity.request
 
-    `meanwhile` is called while the workers import torch, and `checked` once every config has proved sound.
-    """
-    store = Store(sweep.output_dir)
-    if not (runs := [run for run in sweep.runs if run.id not in store]):
-        return []
-    problems: list[str] = []
-    with Pool(sweep.workers or available_cores(), WORKER) as pool:
-        pretraining = _pretraining_keys(runs)
-        meanwhile()
-        needs = _check(pool, runs, here=True)
-        checked()
-        store.folder.mkdir(parents=True, exist_ok=True)
-        if not sweep.workers and not any(need.on_cpu for need in needs.values()):
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closing.close()
+
+    def start_workers(self) -> Pool | OneProcess:
+        """Not before they are needed: a finished sweep is reported without importing torch."""
+        if not self._started:
+            size = (self._sweep.workers or available_cores()) if self._here else 1
+            self._started = OneProcess() if self._sweep.debug else self._closing.enter_context(Pool(size, WORKER))
+        return self._started
+
+    def identify(self, meanwhile: Callable[[], object]) -> list[Run]:
+        """The sweep's distinct runs with their ids. `meanwhile` is called while the workers import torch."""
+        runs, descriptions = self._sweep.runs, {}
+        unknown = [run for run in runs if identity.needs_description(run.config)]
+        if unknown or not self._store.folder.is_dir():
+            self.start_workers()
+        if unknown:
+            meanwhile()
+            descriptions = self._describe(unknown)
+            _note_unused(unknown, descriptions)
+        return identity.identified(runs, descriptions, self._workshop)
+
+    def pending(self, runs: list[Run]) -> list[Run]:
+        found = (identity.stored_id(run, self._workshop) for run in runs)
+        return [
+            run for run, at in zip(runs, found, strict=True) if not (at and self._store.has(at, self._workshop.save))
+        ]
+
+    def check(self, runs: list[Run]) -> None:
+        """Set up one run of every configuration, so that bad input stops the sweep before any training."""
+        self._describe([run for run in runs if identity.request(run.config) not in self._needs])
+
+    def _describe(self, runs: list[Run]) -> dict[str, identity.Description]:
+        configs = list({identity.request(run.config): run.config for run in runs}.values())
+        if not configs:
+            return {}
+        pool, descriptions = self.start_workers(), {}
+        if encoded := {json.dumps([c["dataset"], c["encoder"]]): c for c in configs if c["encoder"]}:
+            for _, notes in pool.run(f"{WORKER}.encode", deque([(None, ([*encoded.values()], self._workshop))])):
+                _show(_unless_failed(notes))
+        size = math.ceil(len(configs) / pool.size)
+        parts = [configs[first : first + size] for first in range(0, len(configs), size)]
+        for part, results in pool.run(f"{WORKER}.describe", deque((p, (p, self._workshop, self._here)) for p in parts)):
+            for config, (description, needs, notes) in zip(part, _unless_failed(results), strict=True):
+                if changed := self._snapshot(description.sources):
+                    raise InputError(f"{changed} changed while the sweep began. Run the command again.")
+                descriptions[identity.request(config)] = description
+                self._needs[identity.request(used(config, description.uses))] = needs
+                _show(notes)
+        return descriptions
+
+    def _snapshot(self, sources: list[Source] | tuple[Source, ...]) -> str | None:
+        """Keep the text of files that are new to the sweep, and name one that it has seen with another."""
+        kept = self._workshop.snapshot
+        return next((s.path for s in sources if code_hash(kept.setdefault(s.path, s.text)) != code_hash(s.text)), None)
+
+    def train(self, runs: list[Run]) -> list[Problem]:
+        """The runs must have been checked. Returns what went wrong."""
+        pool, problems = self.start_workers(), list[Problem]()
+        needs = {run.id: self._needs[identity.request(run.config)] for run in runs}
+        self._store.folder.mkdir(parents=True, exist_ok=True)
+        if not self._sweep.workers and not any(need.on_cpu for need in needs.values()):
             pool.size = 1  # a GPU is filled by stacking
 
-        starts: dict[str | None, Any] = {None: None}
-        sharers = list({key: run for run in runs if (key := pretraining[run.id])}.values())
-        stacks = _stacks(sharers, pool.size, lambda run: (_stem(run), needs[run.configuration].pretraining_width))
-        for run, start in _work(pool, "pretrain", stacks, lambda stack: (stack,), problems):
-            starts[pretraining[run.id]] = start
+        def shared(run: Run) -> tuple[str, int] | None:
+            return (key, run.config["seed"]) if (key := needs[run.id].pretraining) else None
 
-        def stack_key(run: Run) -> tuple[str, int]:
-            # A stack's time is shared evenly, so it holds one method, though others could take the same steps.
-            method = [run.config[part] for part in ("memory", "retrieval", "loss", "trainer")]
-            return digest([_stem(run), method]), needs[run.configuration].width
+        starts: dict[object, Any] = {None: None}
+        sharers = list({shared(run): run for run in runs if shared(run)}.values())
+        cohorts = _cohorts(sharers, pool.size, lambda run: (needs[run.id].pretraining, needs[run.id].pretraining_width))
+        for run, start in self._work("pretrain", cohorts, lambda cohort: (cohort,), problems):
+            starts[shared(run)] = start
+        problems += [_failed(run, starts[shared(run)]) for run in runs if isinstance(starts[shared(run)], Failure)]
 
-        start_of = {run.id: starts[pretraining[run.id]] for run in runs}
-        problems += [
-            f"Run {run} failed: {start_of[run.id].message}" for run in runs if isinstance(start_of[run.id], Failure)
-        ]
-        stacks = _stacks([run for run in runs if not isinstance(start_of[run.id], Failure)], pool.size, stack_key)
-        for run, result in _work(
-            pool, "train", stacks, lambda stack: (stack, [start_of[r.id] for r in stack]), problems
-        ):
+        ready = [run for run in runs if not isinstance(starts[shared(run)], Failure)]
+        cohort_of = {
+            run.configuration: digest([run.spec.cohort, run.fingerprint])
+            for run in {r.configuration: r for r in ready}.values()
+        }
+        cohorts = _cohorts(ready, pool.size, lambda run: (cohort_of[run.configuration], needs[run.id].width))
+        for run, result in self._work("train", cohorts, lambda c: (c, [starts[shared(r)] for r in c]), problems):
             if isinstance(result, Failure):
-                problems.append(f"Run {run} failed: {result.message}")
-            else:
-                store.save(run.id, result)
-    return problems
+                problems.append(_failed(run, result))
+            elif changed := self._snapshot(result.sources):
+                problems.append(Problem(f"Run {run} is left out: {changed} changed while the sweep ran."))
+            elif result.problem:
+                problems.append(Problem(f"Run {run} {result.problem}"))
+        return problems
+
+    def _work(
+        self,
+        job: str,
+        cohorts: list[list[Run]],
+        arguments: Callable[[list[Run]], tuple[Any, ...]],
+        problems: list[Problem],
+    ) -> Iterator[tuple[Run, Any]]:
+        """When a whole cohort fails, its runs are tried one by one, so that only the culprit is lost."""
+        tasks = deque((cohort, (*arguments(cohort), self._workshop)) for cohort in cohorts)
+        hidden = not cohorts or self._sweep.debug
+        with tqdm(total=sum(map(len, cohorts)), desc=job, unit="run", smoothing=0, disable=hidden) as progress:
+            for cohort, results in self.start_workers().run(f"{WORKER}.{job}_cohort", tasks):
+                if isinstance(results, Failure) and len(cohort) > 1:
+                    if results.killed:
+                        ids = ", ".join(run.id for run in cohort)
+                        problems.append(Problem(f"Runs {ids} were started again: {results.message}"))
+                    tasks.extend(([run], (*arguments([run]), self._workshop)) for run in cohort)
+                    continue
+                for run, result in zip(cohort, [results] if isinstance(results, Failure) else results, strict=True):
+                    _show([] if isinstance(result, Failure) else result.notes)
+                    yield run, result
+                progress.update(len(cohort))
 
 
-def check_only(runs: list[Run]) -> None:
-    with Pool(1, WORKER) as pool:
-        _check(pool, runs, here=False)
-
-
-def _check(pool: Pool, runs: list[Run], here: bool) -> dict[str, "Needs"]:
-    """Build one run of every configuration, so that bad input stops the sweep before any training."""
-    distinct = list({run.configuration: run for run in runs}.values())
-    size = math.ceil(len(distinct) / pool.size)
-    parts = [distinct[first : first + size] for first in range(0, len(distinct), size)]
-    needs = {}
-    for part, result in pool.run(f"{WORKER}.check", deque((part, (part, here)) for part in parts)):
-        if isinstance(result, Failure):
-            raise InputError(result.message if result.bad_input else f"A run cannot be set up: {result.message}")
-        needs.update({run.configuration: need for run, need in zip(part, result, strict=True)})
-    return needs
-
-
-def _stem(run: Run) -> str:
-    """Equal for runs whose models take the same pre-training steps, given the same seed and the same D1."""
-    trainer = {key: run.config["trainer"].get(key) for key in ("pretrain", "device", "engine")}
-    return digest([trainer, *(run.config[key] for key in ("dataset", "split", "diversity", "model", "latent"))])
-
-
-def _pretraining_keys(runs: list[Run]) -> dict[str, str | None]:
-    """Runs with the same key share their pre-training."""
-    d1 = {}
-    for configuration, run in {run.configuration: run for run in runs}.items():
-        ids = make_scenario(run.config).pretraining  # the same for every seed
-        d1[configuration] = _stem(run) + hashlib.sha256(ids.data).hexdigest() if len(ids) else None
-    return {run.id: (key := d1[run.configuration]) and f"{key}/{run.config['seed']}" for run in runs}
-
-
-def _stacks(runs: list[Run], workers: int, key_and_width: Callable[[Run], tuple[str, int]]) -> list[list[Run]]:
+def _cohorts(runs: list[Run], workers: int, key_and_width: Callable[[Run], tuple[object, int]]) -> list[list[Run]]:
     groups = defaultdict(list)
     for run in runs:
         groups[key_and_width(run)].append(run)
-    stacks = []
+    cohorts = []
     for (_, width), group in groups.items():
         count = math.ceil(len(group) / width)
         if len(groups) < 2 * workers:  # too few groups to even out between them
             count = min(math.ceil(count / workers) * workers, len(group))
-        stacks += [group[len(group) * i // count : len(group) * (i + 1) // count] for i in range(count)]
-    return stacks
+        cohorts += [group[len(group) * i // count : len(group) * (i + 1) // count] for i in range(count)]
+    return cohorts
 
 
-def _work(
-    pool: Pool,
-    job: str,
-    stacks: list[list[Run]],
-    arguments: Callable[[list[Run]], tuple[Any, ...]],
-    problems: list[str],
-) -> Iterator[tuple[Run, Any]]:
-    """When a whole stack fails, its runs are tried one by one, so that only the culprit is lost."""
-    tasks = deque((stack, arguments(stack)) for stack in stacks)
-    with tqdm(total=sum(map(len, stacks)), desc=job, unit="run", smoothing=0, disable=not stacks) as progress:
-        for stack, results in pool.run(f"{WORKER}.{job}", tasks):
-            if isinstance(results, Failure) and len(stack) > 1:
-                if results.killed:
-                    problems.append(f"Runs {', '.join(run.id for run in stack)} were started again: {results.message}")
-                tasks.extend(([run], arguments([run])) for run in stack)
-                continue
-            yield from zip(stack, [results] if isinstance(results, Failure) else results, strict=True)
-            progress.update(len(stack))
+def _failed(run: Run, failure: Failure) -> Problem:
+    return Problem(f"Run {run} failed: {failure.message}", run.id, failure.traceback)
+
+
+def _unless_failed(result: Any) -> Any:
+    if not isinstance(result, Failure):
+        return result
+    if result.bad_input:
+        raise InputError(result.message)
+    raise InputError(f"A run cannot be set up: {result.message}. For the traceback, add debug=true.")
+
+
+def _show(notes: list[str]) -> None:
+    for note in notes:
+        log.warning("%s", note)
+
+
+def _note_unused(runs: list[Run], descriptions: dict[str, identity.Description]) -> None:
+    for run in {identity.request(run.config): run for run in runs}.values():
+        seen = used(run.config, uses := descriptions[identity.request(run.config)].uses)
+        idle = [group for group in run.given if group in NETWORK_GROUPS and group not in uses]
+        idle += [key for key in run.keys if select(run.config, key) is not None and select(seen, key) is None]
+        if idle:
+            log.warning("learner=%s does not use %s.", run.options["learner"], ", ".join(idle))

@@ -1,55 +1,137 @@
 """What the runner asks of its workers. This is the only way from a sweep to torch."""
 
+import contextlib
+import hashlib
+import importlib.util
 import logging
 import pickle
-import platform
-from importlib.metadata import version
-
-import numpy as np
-import torch
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bench.core.errors import InputError
-from bench.core.store import Record
-from bench.data.scenario import load_dataset
-from bench.engine import setup
-from bench.engine.pretrain import pretrain as pretrain_stack
-from bench.engine.stream import run_stack
+from bench.core.options import Config
+from bench.core.spec import used
+from bench.core.store import Store
+from bench.data.loading import load_dataset
+from bench.engine import check, machine, pretrain, train
 from bench.learners.evaluation import Diverged
-from bench.sweep.plan import Run
+from bench.sweep import identity, own_code
+from bench.sweep.identity import Description
+from bench.sweep.plan import Run, Workshop
 from bench.sweep.pool import Failure
-
-logging.getLogger("bench").addHandler(logging.NullHandler())  # the runner has shown the notes on the data
-
-
-def check(runs: list[Run], here: bool) -> list[setup.Needs]:
-    return [setup.check(run.config, here) for run in runs]
+from bench.sweep.sources import LIBRARY_FOLDERS, Source, watching
 
 
-def pretrain(runs: list[Run]) -> list[bytes | Failure]:
-    """The results travel as bytes, which the runner can pass on without importing torch."""
-    _prepare(runs[0])
-    results = pretrain_stack([run.config for run in runs])
-    return [Failure(f"pre-{result}") if isinstance(result, Diverged) else pickle.dumps(result) for result in results]
+@dataclass(frozen=True)
+class Done:
+    sources: list[Source]
+    notes: list[str]
+    start: bytes = b""  # pre-training's result, which the runner passes on without importing torch
+    problem: str | None = None
 
 
-def train(runs: list[Run], starts: list[bytes | None]) -> list[Record | Failure]:
-    _prepare(runs[0])
-    try:
-        outcomes = run_stack([run.config for run in runs], [pickle.loads(start) if start else None for start in starts])
-    except Diverged as diverged:  # met by a policy that reads the model; such a run is alone in its stack
-        return [Failure(str(diverged))]
-    versions = {"python": platform.python_version(), "numpy": np.__version__, "torch": str(torch.__version__)}
-    shared = {"versions": {"skewbench": version("skewbench"), **versions}, "fingerprint": runs[0].fingerprint}
-    return [
-        Failure(str(outcome))
-        if isinstance(outcome, Diverged)
-        else Record({"config": run.config, **outcome[0], **shared}, outcome[1])
-        for run, outcome in zip(runs, outcomes, strict=True)
-    ]
+def encode(configs: list[Config], workshop: Workshop) -> list[str]:
+    """Fill the cache of features, so that the other workers find them there."""
+    with _listening() as notes:
+        for config in configs:
+            _data(config, workshop)
+    return notes
 
 
-def _prepare(run: Run) -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # Adam's moments for unused pixels decay into denormals, which are slow
-    if load_dataset(run.config["dataset"]).fingerprint != run.fingerprint:
+def describe(configs: list[Config], workshop: Workshop, here: bool) -> list[tuple[Description, check.Needs, list[str]]]:
+    found = []
+    for config in configs:
+        with _listening() as notes:
+            fingerprint = _data(config, workshop)
+            with _running(config, workshop) as sources:
+                uses, needs = check.groups_used(config), check.check(config, workshop.save, here)
+                packages = {
+                    name.replace(":", ".").partition(".")[0]
+                    for name in identity.foreign(identity.targets(used(config, uses)))
+                }
+                installed = tuple(filter(None, map(_installed_hash, sorted(packages))))
+        if packages:  # a user's code may draw from the global generators, which the runs of a cohort would share
+            needs = replace(needs, width=1)
+        found.append((Description(uses, fingerprint, tuple(sources), installed), needs, notes))
+    return found
+
+
+def pretrain_cohort(runs: list[Run], workshop: Workshop) -> list[Done | Failure]:
+    _prepare(runs[0], workshop)
+    with _listening() as notes, _running(runs[0].config, workshop) as sources:
+        results = pretrain.pretrain([run.spec for run in runs])
+    return [Failure(f"pre-{r}") if isinstance(r, Diverged) else Done(sources, notes, pickle.dumps(r)) for r in results]
+
+
+def train_cohort(runs: list[Run], starts: list[Done | None], workshop: Workshop) -> list[Done | Failure]:
+    _prepare(runs[0], workshop)
+    store, results = Store(workshop.output_dir), list[Done | Failure]()
+    with _listening() as notes, _running(runs[0].config, workshop) as sources:
+        pretrained = [pickle.loads(start.start) if start else None for start in starts]
+        try:
+            records = train.train([run.spec for run in runs], pretrained, workshop.save)
+            for run, start, record in zip(runs, starts, records, strict=True):
+                if isinstance(record, Diverged):
+                    results.append(Failure(str(record)))
+                    continue
+                loaded = [*sources, *(start.sources if start else [])]
+                record.facts.update(config=run.config, fingerprint=run.fingerprint)
+                not_kept = record.facts.pop("not_kept", None)
+                store.save(identity.final_id(run, loaded, workshop), record)
+                results.append(Done(loaded, notes, problem=not_kept and f"was stored without its model: {not_kept}"))
+        except Diverged as diverged:  # met outside an evaluation, by a run that is alone in its cohort
+            return [Failure(str(diverged))]
+    return results
+
+
+def _data(config: Config, workshop: Workshop) -> str:
+    with identity.reading({"dataset": config["dataset"], "encoder": config["encoder"]}, workshop):
+        return load_dataset(config["dataset"], config["encoder"]).fingerprint
+
+
+def _prepare(run: Run, workshop: Workshop) -> None:
+    own_code.verify(workshop.own_code)
+    if _data(run.config, workshop) != run.fingerprint:
         raise InputError("the data changed while the sweep was running. Run the command again.")
+
+
+@contextlib.contextmanager
+def _running(config: Config, workshop: Workshop) -> Iterator[list[Source]]:
+    has_own_code = identity.foreign(identity.targets(config))
+    with machine.repeatable(), watching(workshop) if has_own_code else contextlib.nullcontext([]) as sources:
+        yield sources
+
+
+class _Notes(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.notes.append(record.getMessage())
+
+
+@contextlib.contextmanager
+def _listening() -> Iterator[list[str]]:
+    """Notes go to the runner, which shows each once."""
+    log, handler = logging.getLogger("bench"), _Notes()
+    log.addHandler(handler)
+    try:
+        yield handler.notes
+    finally:
+        log.removeHandler(handler)
+
+
+def _installed_hash(package: str) -> str | None:
+    """A user's package that pip has installed cannot safely be loaded twice, so all of its files count."""
+    spec = None if package == "__main__" or package in sys.stdlib_module_names else importlib.util.find_spec(package)
+    if not spec or not (places := list(spec.submodule_search_locations or filter(None, [spec.origin]))):
+        return None
+    if LIBRARY_FOLDERS.isdisjoint(Path(places[0]).parts) and not any(Path(places[0]).parent.glob("*.dist-info")):
+        return None
+    files = [
+        file for place in map(Path, places) for file in (sorted(place.rglob("*.py")) if place.is_dir() else [place])
+    ]
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()

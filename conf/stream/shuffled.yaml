@@ -1,2 +1,3 @@
 _target_: bench.data.streams.shuffled
 checkpoints: 5
+noise: 0.0  # the share of labels that are wrong

@@ -1,5 +1,7 @@
-optimizer: adam  # or sgd
+optimizer: adam  # sgd, adamw, another name from torch.optim, or a _target_ with its arguments
 lr: 0.001
+momentum: 0.0
+weight_decay: null  # else the optimizer's own
 shift: 0  # move each training image by up to this many pixels
 average: 0  # evaluate weights averaged over about this many steps
 head: linear  # or ncm: nearest class mean

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from bench.engine.setup import Setup
+from bench.engine.stacked import Autograd, StackedMLP, stack_width
 from support import SMALL, configs, train
 from torch import nn
 
 from bench.core.seeds import generator
 from bench.engine.feed import Feed
 from bench.engine.loop import train as loop
-from bench.engine.setup import Setup
-from bench.engine.stacked import Autograd, StackedMLP, stack_width
 from bench.learners.averaging import AveragedWeights
 from bench.learners.inputs import Inputs
 from bench.learners.models import MLP

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bench.core.errors import InputError
+
 PADDING, STREAM, REPLAY = -1, 0, 1
 Gradient = Callable[[int, Tensor], Tensor]
 
@@ -64,9 +66,32 @@ class Loss:
 
         def gradient(step: int, logits: Tensor) -> Tensor:
             logits = logits.detach().requires_grad_()
-            return torch.autograd.grad(self(logits, block[step]).sum(), logits)[0]
+            value = self(logits, block[step])
+            self._check(value, logits)
+            return torch.autograd.grad(value.sum(), logits)[0]
 
         return gradient
+
+    def _check(self, value: object, logits: Tensor) -> None:
+        """Only the logits' gradient is used. Anything else in the loss would silently stay untrained."""
+        name = type(self).__name__
+        if not isinstance(value, Tensor) or not any(leaf is logits for leaf in (found := leaves(value))):
+            raise InputError(f"{name} does not depend on the logits. Compute it from them, without detaching.")
+        if len(found) > 1:
+            raise InputError(
+                f"{name} has a parameter or a term on the weights, which a Loss cannot train. "
+                "Write it as the `loss` of a bench.GradientLearner."
+            )
+
+
+def leaves(value: Tensor) -> list[Tensor]:
+    """The tensors that a backward pass from this value would give a gradient."""
+    visited, waiting = set(), [value.grad_fn]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in visited:
+            visited.add(node)
+            waiting += [parent for parent, _ in node.next_functions]
+    return [node.variable for node in visited if hasattr(node, "variable")]
 
 
 class CrossEntropy(Loss):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bench.report.document import Figure, Section, Table, number, p_values, plus_minus
-from bench.report.results import Results
+from bench.report.naming import axis_names
+from bench.report.results import Tables
 from bench.report.sections.overview import grid
 from bench.report.statistics import describe, holm
 from bench.report.style import heat_map, lines
@@ -14,20 +15,20 @@ SKEW = ["imbalance", "imbalance.mu", "imbalance.minority"]
 LARGEST_SHOWN = 15
 
 
-def drift_runs(results: Results) -> pd.DataFrame:
+def drift_runs(results: Tables) -> pd.DataFrame:
     """The pre-trained, under-sampled runs, with `mu`, the `rare` classes' names, and a name for the `rest`."""
     runs = results.finished
     runs = runs[runs["accuracy_before"].notna() & (runs["imbalance"] == "undersample")].copy()
     records = [results.records[run] for run in runs["run_id"]]
     runs["mu"] = [record.facts["config"]["imbalance"]["mu"] for record in records]
-    shares = [zip(record.facts["subclass_names"], record.arrays["shares"], strict=True) for record in records]
-    runs["rare"] = ["+".join(name for name, share in pairs if share < 1) for pairs in shares]
-    others = [axis for axis in results.setting_axes + results.method_axes if axis not in SKEW]
-    runs["rest"] = [" ".join(str(row[a]) for a in others if row[a] is not None) for row in runs.to_dict("records")]
+    thinned = results.per_subclass[results.per_subclass["share"] < 1]
+    rare = thinned.groupby("run_id")["subclass"].agg("+".join)
+    runs["rare"] = [rare.get(run, "") for run in runs["run_id"]]
+    runs["rest"] = axis_names(runs, [axis for axis in results.setting_axes + results.method_axes if axis not in SKEW])
     return runs
 
 
-def against_control(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
+def against_control(results: Tables, runs: pd.DataFrame) -> pd.DataFrame:
     """Per run with drift and subclass: `damage`, its recall minus that of the run with mu=1."""
     table = results.per_subclass.merge(runs[["run_id", "seed", "mu", "rare", "rest"]], on="run_id")
     control = table[table["mu"] == 1].set_index(["rest", "seed", "subclass"])["accuracy"].rename("control")
@@ -35,7 +36,7 @@ def against_control(results: Results, runs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(damage=table["accuracy"] - table["control"], is_rare=table["share"] < 1)
 
 
-def collateral(results: Results) -> Iterator[Section]:
+def collateral(results: Tables) -> Iterator[Section]:
     runs = drift_runs(results)
     if runs.empty or (table := against_control(results, runs)).empty:
         return
@@ -74,7 +75,7 @@ def _over_mu(table: pd.DataFrame) -> Iterator[Section]:
     )
 
 
-def remedies(results: Results) -> Iterator[Section]:
+def remedies(results: Tables) -> Iterator[Section]:
     """One row per method and kind of drift, over all choices of the rare class."""
     if (runs := drift_runs(results)).empty:
         return
@@ -90,8 +91,13 @@ def remedies(results: Results) -> Iterator[Section]:
     cells["rare class"] = plus_minus(rare["mean"], rare["ci95"], signed=True)
     for name, values in (("worst rare class", worst_rare), ("worst of any class", worst)):
         cells[name] = [number(value, signed=True) for value in values[accuracy.index]]
+    if len(damage := against_control(results, runs)):
+        damage = damage[damage["is_rare"]].groupby([*keys, "seed"], sort=False)["damage"].mean().reset_index()
+        strict = describe(damage, keys, "damage").reindex(accuracy.index)
+        cells["rare class, against μ=1"] = plus_minus(strict["mean"], strict["ci95"], signed=True)
     note = (
         "Final accuracy in percent, and changes in recall since pre-training in points, averaged over the choices of "
-        "the rare class ± the 95% t interval over seeds. The worst is the lowest of the means over seeds."
+        "the rare class ± the 95% t interval over seeds. The worst is the lowest of the means over seeds. "
+        "Against μ=1, the reference is the same method without drift, which is the stricter one."
     )
     yield Table("remedies", "Remedies for drift", cells, note)

@@ -9,11 +9,11 @@ from bench.core.store import Record
 from bench.report.document import Figure, Film, Section, Table, plus_minus
 from bench.report.metrics import latent_moves
 from bench.report.pictures import evolution_figure, film
-from bench.report.results import Results
+from bench.report.results import Tables
 from bench.report.statistics import describe
 
 
-def latent(results: Results) -> Iterator[Section]:
+def latent(results: Tables) -> Iterator[Section]:
     runs = results.finished[[("latent_means" in results.records[run].arrays) for run in results.finished["run_id"]]]
     if runs.empty:
         return
@@ -21,7 +21,7 @@ def latent(results: Results) -> Iterator[Section]:
     yield _moves(results, runs)
 
 
-def _moves(results: Results, runs: pd.DataFrame) -> Table:
+def _moves(results: Tables, runs: pd.DataFrame) -> Table:
     rows = []
     for run in runs.itertuples():
         record = results.records[run.run_id]
@@ -48,7 +48,7 @@ def _moves(results: Results, runs: pd.DataFrame) -> Table:
     return Table("latent_moves", "Where each class mean moved", cells, note)
 
 
-def _pictures(results: Results, runs: pd.DataFrame) -> Iterator[Section]:
+def _pictures(results: Tables, runs: pd.DataFrame) -> Iterator[Section]:
     records = {run.label: results.records[run.run_id] for run in runs.itertuples()}
     records = {label: record for label, record in records.items() if "reconstructions" in record.arrays}
     asked = [str(name) for name in results.manifest["report"]["classes"]]
@@ -66,6 +66,7 @@ def _pictures(results: Results, runs: pd.DataFrame) -> Iterator[Section]:
     if not rows:
         return
     note = f"Mean latents, decoded by a network trained on the pre-trained encoder; seed {runs['seed'].iloc[0]}."
+    note += " Where some classes are rare, only they and `report.classes` are drawn."
     ends = [(title, images[0], images[-1]) for title, images, _ in rows]
     yield Figure("latent", "Latent evolution", lambda: evolution_figure(ends), note)
     reels = [
@@ -74,7 +75,7 @@ def _pictures(results: Results, runs: pd.DataFrame) -> Iterator[Section]:
         if len(images) == len(rows[0][1])
     ]
     note = "Above, the reconstruction; below, its change since pre-training (red: brighter, blue: darker)."
-    yield Film("latent_film", "Latent evolution along the stream", film(reels), note)
+    yield Film("latent_film", "Latent evolution along the stream", film(reels, len(rows)), note)
 
 
 def _rare_classes(record: Record) -> list[str]:

@@ -3,12 +3,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bench.report.document import Section, Table, number, p_values, plus_minus
-from bench.report.results import Results
+from bench.report.results import Tables
 from bench.report.statistics import describe
 from bench.report.summary import paired
 
 
-def leaderboard(results: Results) -> Iterator[Section]:
+def leaderboard(results: Tables) -> Iterator[Section]:
     """One table per setting, best first."""
     baseline, pairs = results.manifest["report"]["baseline"], paired(results)
     for position, (setting, runs) in enumerate(results.finished.groupby("setting", sort=False), start=1):

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Canvas
 
 from bench.report.document import Figure, Section, Table, number, plus_minus
-from bench.report.results import Results
+from bench.report.results import Tables
 from bench.report.sections.drift import drift_runs
 from bench.report.statistics import describe
 from bench.report.style import COLOURS, panels, short
@@ -44,7 +44,7 @@ def _is_unambiguous(runs: pd.DataFrame, cell: list[str]) -> bool:
     return len(runs) > 0 and runs.groupby(cell)["configuration"].nunique().max() == 1
 
 
-def _dcbrs_table(results: Results, number_in_paper: int, published: Published) -> Iterator[Section]:
+def _dcbrs_table(results: Tables, number_in_paper: int, published: Published) -> Iterator[Section]:
     runs = results.finished
     runs = runs.assign(classes=[len(results.records[run].facts["class_names"]) for run in runs["run_id"]])
     if not _is_unambiguous(runs, cell := ["classes", "dataset", "memory"]):
@@ -70,15 +70,15 @@ def _dcbrs_table(results: Results, number_in_paper: int, published: Published) -
         yield Table(f"dcbrs_table{number_in_paper}", f"D-CBRS Table {number_in_paper}", table, note)
 
 
-def dcbrs_table1(results: Results) -> Iterator[Section]:
+def dcbrs_table1(results: Tables) -> Iterator[Section]:
     return _dcbrs_table(results, 1, DCBRS_TABLE1)
 
 
-def dcbrs_table2(results: Results) -> Iterator[Section]:
+def dcbrs_table2(results: Tables) -> Iterator[Section]:
     return _dcbrs_table(results, 2, DCBRS_TABLE2)
 
 
-def drift_table1(results: Results) -> Iterator[Section]:
+def drift_table1(results: Tables) -> Iterator[Section]:
     runs = drift_runs(results)
     if not _is_unambiguous(runs := runs[runs["dataset"] == "mnist"], ["mu", "rare"]):
         return
@@ -103,7 +103,7 @@ def drift_table1(results: Results) -> Iterator[Section]:
     yield Table("drift_table1", "Drift Table 1", cells, note)
 
 
-def dcbrs_figure1(results: Results) -> Iterator[Section]:
+def dcbrs_figure1(results: Tables) -> Iterator[Section]:
     table = results.joined(results.memory)
     table = table[(table["seed"] == table["seed"].min()) & (table["setting"] == table["setting"].iloc[0])]
     runs = [run.sort_values("in_stream", ascending=False) for _, run in table.groupby("run_id", sort=False)]
@@ -138,4 +138,6 @@ def dcbrs_figure1(results: Results) -> Iterator[Section]:
         return figure
 
     note = f"Seed {table['seed'].iloc[0]}. The clusters are a class's hidden subclasses, the commoner first."
+    if results.setting_axes:
+        note += f" Of the sweep's settings, only {table['setting'].iloc[0]} is drawn."
     yield Figure("dcbrs_figure1", "D-CBRS Figure 1", draw, note)

@@ -1,48 +1,16 @@
-"""Two ways to take the same optimiser step: autograd for any model, and a written-out backward pass for MLPs."""
+"""The backward pass of an MLP, written out, for the models of several runs at once."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-from bench.learners.models import MLP, linear_layers
-
-CACHE_BYTES = 2 << 20  # on a CPU, a stack pays only while it stays in cache
-WIDEST_STACK = 256
-
-
-class Learner(Protocol):
-    models: list[nn.Module]  # one per run; they always show the current weights
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        """Inputs (runs × rows, ...) to logits (runs, rows, classes)."""
-
-    def update(self, gradient: Tensor) -> None:
-        """One optimiser step, given the gradient of each run's loss with respect to those logits."""
-
-
-class Autograd:
-    def __init__(self, models: list[nn.Module], optimizer: str, lr: float) -> None:
-        self.models = models
-        parameters = [parameter for model in models for parameter in model.parameters()]
-        self._optimizer = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[optimizer](parameters, lr=lr)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.chunk(len(self.models))
-        self._logits = torch.stack([model.train()(x) for model, x in zip(self.models, rows, strict=True)])
-        return self._logits.detach()
-
-    def update(self, gradient: Tensor) -> None:
-        self._optimizer.zero_grad()
-        self._logits.backward(gradient)
-        self._optimizer.step()
 
 
 class StackedMLP:
     """The MLPs of several runs as one batched model, in one flat tensor that is updated in place."""
 
-    def __init__(self, models: list[nn.Module], optimizer: str, lr: float) -> None:
-        self.models, self._lr, self._adam = models, lr, optimizer == "adam"
+    def __init__(self, models: list[nn.Module], adam: bool, lr: float) -> None:
+        self.models, self._lr, self._adam = models, lr, adam
         shared = list(zip(*(model.parameters() for model in models), strict=True))  # weight, bias, weight, ...
         self._shapes = [(len(models), *torch.atleast_2d(group[0]).shape) for group in shared]
         # Padding keeps every block aligned, so that a weight takes the same vector code path in any stack.
@@ -64,6 +32,7 @@ class StackedMLP:
         return [part[: torch.Size(shape).numel()].view(shape) for part, shape in parts]
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Inputs (runs × rows, ...) to logits (runs, rows, classes)."""
         x = inputs.view(len(self.models), -1, self._shapes[0][-1])
         self._activations: list[Tensor] = []
         for _, transposed, bias in self._layers:
@@ -72,6 +41,7 @@ class StackedMLP:
         return x
 
     def update(self, gradient: Tensor) -> None:
+        """One step, given the gradient of each run's loss with respect to those logits."""
         # SGD adds the scaled gradient straight to the weights; Adam needs it written out first.
         beta, alpha = (0, 1) if self._adam else (1, -self._lr)
         ones = gradient.new_ones(len(gradient), 1, gradient.shape[1])
@@ -87,19 +57,3 @@ class StackedMLP:
             torch._fused_adam_(
                 *state, lr=self._lr, beta1=0.9, beta2=0.999, weight_decay=0.0, eps=1e-8, amsgrad=False, maximize=False
             )
-
-
-def learner_for(model: nn.Module, engine: str) -> type[StackedMLP] | type[Autograd]:
-    return StackedMLP if type(model) is MLP and engine == "auto" else Autograd
-
-
-def stack_width(model: nn.Module, engine: str, optimizer: str, rows: int, device: torch.device) -> int:
-    """How many runs are best trained side by side."""
-    if learner_for(model, engine) is Autograd:
-        return 1
-    weights = sum(parameter.numel() for parameter in model.parameters()) * (4 if optimizer == "adam" else 1)
-    run_bytes = 4 * (weights + rows * sum(layer.in_features for layer in linear_layers(model)))
-    if device.type == "cpu":
-        return min(max(CACHE_BYTES // run_bytes, 1), 32)
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else torch.mps.recommended_max_memory()
-    return min(max(free // 8 // run_bytes, 1), WIDEST_STACK)

@@ -1,0 +1,152 @@
+"""Set a run up and try its parts, so that whatever is wrong with a config shows before any training."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bench.core.errors import InputError
+from bench.core.options import Config
+from bench.core.spec import NETWORK_GROUPS, RunSpec, digest, used
+from bench.data.evaluation import Prequential
+from bench.data.scenario import make_scenario
+from bench.engine.cohorts import Stack, width_for
+from bench.engine.pretrain import pretraining_of
+from bench.engine.trial import Trial, learner_class
+from bench.learners.adapters import River
+from bench.learners.base import Learner
+from bench.learners.gradient import GradientLearner
+from bench.learners.network import Network
+from bench.learners.trainers import Offline
+
+log = logging.getLogger(__name__)
+MOST_COUNTS = 2 * 10**8
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the runner must know to form cohorts."""
+
+    width: int
+    on_cpu: bool
+    pretraining: str | None = None  # equal for the configurations that share it, seed for seed
+    pretraining_width: int = 1
+
+
+def groups_used(config: Config) -> tuple[str, ...]:
+    kind = learner_class(config["learner"])
+    if isinstance(kind.uses, str) or not set(kind.uses) <= set(NETWORK_GROUPS):
+        raise InputError(f"{kind.__name__}.uses is {kind.uses!r}. Give a tuple out of: {', '.join(NETWORK_GROUPS)}.")
+    if issubclass(kind, GradientLearner) != ("model" in kind.uses):
+        raise InputError(f"{kind.__name__}.uses: a bench.GradientLearner, and no other, uses the model. Correct it.")
+    if kind.learn is Learner.learn or kind.predict is Learner.predict:
+        raise InputError(f"{kind.__name__} lacks learn(x, y) or predict(x). Define both.")
+    if kind.end_task is not Learner.end_task and not kind.needs_task_ends:
+        raise InputError(f"{kind.__name__}.end_task would never be called. Set needs_task_ends = True in the class.")
+    return tuple(kind.uses)
+
+
+def check(config: Config, save: Sequence[str] = (), here: bool = True) -> Needs:
+    """`here` is false on a machine that only submits jobs, and need not have their device."""
+    config = used(config, groups_used(config))
+    spec = RunSpec.of(config if here else {**config, "trainer": {**config["trainer"], "device": "cpu"}})
+    trial = Trial(replace(spec, seed=0))  # the same for all seeds of a configuration, and so are the Needs
+    _check_scenario(trial)
+    _check_learner(trial)
+    if "model" in save and isinstance(trial.learner, River):
+        raise InputError(
+            "A River classifier can be stored only as a pickle, which is never written. Use save=[predictions]."
+        )
+    scenario, on_cpu = trial.scenario, trial.samples.device.type == "cpu"
+    own_scaling = isinstance(scenario.protocol, Prequential) and make_scenario(spec.data, 1).data is not scenario.data
+    if not trial.shares_pretraining:
+        return Needs(1 if own_scaling else width_for(trial), on_cpu)
+    content = hashlib.sha256(scenario.data.fingerprint.encode())
+    for array in (scenario.pretraining, scenario.labels[scenario.pretraining], scenario.held_out):
+        content.update(array.tobytes())
+    first = Trial(pretraining_of(trial.spec))
+    _check_optimizer(first)
+    key = digest([spec.pretraining, spec.data["diversity"], content.hexdigest(), spec.data if own_scaling else None])
+    return Needs(1 if own_scaling else width_for(trial), on_cpu, key, 1 if own_scaling else width_for(first))
+
+
+def _check_scenario(trial: Trial) -> None:
+    scenario, trainer = trial.scenario, trial.trainer
+    trainer.check(trial.memory, scenario.data.shape)
+    in_time = isinstance(scenario.protocol, Prequential)
+    if in_time and isinstance(trainer, Offline):
+        raise InputError(
+            "This trainer learns only after the stream, so it cannot test and then train. Use trainer=replay."
+        )
+    if len(scenario.checkpoints) * len(scenario.class_of) * trial.classes > MOST_COUNTS:
+        raise InputError(
+            f"{len(scenario.checkpoints):,} checkpoints are too many for {trial.classes} classes. Raise evaluation.every."
+        )
+    if trial.decoder and not trainer.keeps_pretrained_weights:
+        raise InputError(
+            "This trainer starts a new model, whose latent space is unrelated to the old. Use latent=none."
+        )
+    if trial.decoder and (in_time or not len(scenario.pretraining)):
+        raise InputError(
+            "latent=decoder compares with a pre-trained encoder on held-out data. Use stream=drift and evaluation=holdout."
+        )
+    if len(scenario.pretraining) and not (trial.shares_pretraining or trainer.keeps_pretrained_weights):
+        raise InputError("This trainer starts a new model, but the learner pre-trains its own. Use another trainer.")
+    if trial.learner.needs_task_ends and not len(scenario.task_ends) + len(scenario.pretraining):
+        log.warning("%s acts at the ends of tasks, and this stream has none.", type(trial.learner).__name__)
+    for note in [] if in_time else scenario.data.test_notes:
+        log.warning("%s", note)
+
+
+def _check_learner(trial: Trial) -> None:
+    learner, ids = trial.learner, np.resize(trial.scenario.stream, 2)
+    if trial.decoder or "latent" in trial.memory.signals or getattr(learner, "head", None) == "ncm":
+        with learner._evaluating():
+            learner.features(trial.samples.inputs(ids))
+    if not isinstance(learner, GradientLearner):
+        if trial.memory.reads_model:
+            raise InputError(
+                f"This memory or retrieval asks a model, which {type(learner).__name__} lacks. Choose another."
+            )
+        return
+    trial.parts.new_pretrainer()
+    _check_optimizer(trial)
+    x = trial.samples.inputs(ids)
+    if getattr(augmented := learner.augment(x.clone()), "shape", None) != x.shape:
+        found = tuple(augmented.shape) if isinstance(augmented, Tensor) else type(augmented).__name__
+        raise InputError(f"The augmentation maps a batch of shape {tuple(x.shape)} to {found}. It must keep the shape.")
+    if "interference" in trial.memory.signals and isinstance(learner.model, torch.jit.ScriptModule | nn.DataParallel):
+        raise InputError("retrieval=mir cannot look ahead in a scripted or wrapped model. Return the plain module.")
+    if isinstance(learner, Network):
+        _check_loss(learner, ids)
+
+
+def _check_optimizer(trial: Trial) -> None:
+    if isinstance(trial.learner, GradientLearner) and not Stack.accepts(trial):
+        trial.learner.optimizer  # noqa: B018  # building it checks its keys
+
+
+def _check_loss(network: Network, ids: np.ndarray) -> None:
+    loss = network.criterion
+    held = loss.parameters() if isinstance(loss, nn.Module) else vars(loss).values()
+    parts = (part for value in held for part in (value.parameters() if isinstance(value, nn.Module) else [value]))
+    if any(isinstance(part, Tensor) and part.requires_grad for part in parts):
+        raise InputError(
+            f"{type(loss).__name__} has a parameter, which a Loss cannot train. "
+            "Write it as the `loss` of a bench.GradientLearner."
+        )
+    network._seen[:] = True
+    rows, block = network._padded(ids[:1], [ids[: min(network._replay_size, 1)]] * loss.replay_draws)
+    logits = torch.zeros(1, len(rows), network.task.classes, device=network.task.device)
+    if loss.stores_logits:
+        loss.stored_logits = logits.new_zeros(1, int(rows.max()) + 1, network.task.classes)
+    try:
+        loss.gradients(block)(0, logits)
+    except InputError:
+        raise
+    except Exception:  # a fault in the loss itself fails its runs, with a traceback, and no other runs
+        return

@@ -1,0 +1,1 @@
+"""Published methods, one a file. Each uses only what docs/own-learner.md describes."""

@@ -1,0 +1,88 @@
+"""What a reader must know before trusting a comparison, beyond what the names of its rows say."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from bench.report.document import Table
+from bench.report.naming import METHOD
+from bench.report.results import Tables
+
+MOST_NAMED = 8
+
+
+def machines(results: Tables) -> str:
+    """A sentence, if the runs come from several kinds of machine."""
+    facts = (record.facts for record in results.records.values())
+    table = pd.DataFrame(
+        [
+            {
+                "device": f.get("gpu", f.get("device", "").partition(":")[0]),
+                "CPU": f.get("cpu"),
+                **f.get("versions", {}),
+            }
+            for f in facts
+        ]
+    )
+    mixed = [
+        f"{name} ({', '.join(map(str, table[name].dropna().unique()))})" for name in table if table[name].nunique() > 1
+    ]
+    if not mixed:
+        return ""
+    return f" These runs differ in {'; '.join(mixed)}, which can move results. For a strict comparison, use a new output_dir."
+
+
+def unnamed_differences(results: Tables) -> pd.DataFrame:
+    """Per method, the groups and keys in which the methods of a setting differ though their names do not show it."""
+    runs = results.finished.drop_duplicates("configuration")
+    rows = []
+    for run in runs.to_dict("records"):
+        config = results.config(run["run_id"])
+        row = {group: run[group] for group in METHOD[1:] if run.get(group)}
+        rows.append(row | {key: value for group in METHOD for key, value in _flat(config.get(group), group)})
+    table = pd.DataFrame(rows, index=runs["label"], dtype=object)
+    by_setting = table.groupby(runs["setting"].to_numpy())
+    differs = by_setting.nunique().max() > 1
+    return table[[column for column in table if differs[column] and column not in results.method_axes]]
+
+
+def _flat(value: Any, key: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            if name != "_target_" or "." in key:  # a group's own is named by its option
+                yield from _flat(item, f"{key}.{name}")
+    elif value is not None:
+        yield key, f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def differences(table: pd.DataFrame) -> tuple[str, list[Table]]:
+    """A sentence for the tables of comparisons, and the table that it points to."""
+    if table.columns.empty:
+        return "", []
+    listed = ", ".join(table.columns[:MOST_NAMED]) + (" and more" if table.shape[1] > MOST_NAMED else "")
+    note = (
+        "What differs between the methods besides what their names show. A cell is empty where a method lacks the key."
+    )
+    section = Table("differences", "What else differs", table.rename_axis("").reset_index(), note)
+    return f" The methods also differ in {listed}; see tables/differences.md.", [section]
+
+
+def rows_used(results: Tables) -> list[str]:
+    """How much of the data each scenario takes, since thinning can leave little of a user's file."""
+    runs = results.finished
+    known = [(run, results.records[run].facts.get("rows")) for run in runs["run_id"]]
+    table = runs.merge(
+        pd.DataFrame(
+            [{"run_id": run, **rows} for run, rows in known if rows], columns=["run_id", "all", "trained", "held_out"]
+        )
+    )
+    lines = []
+    for (dataset, total, held_out), part in table.groupby(["dataset", "all", "held_out"], sort=False):
+        least, most = part["trained"].min(), part["trained"].max()
+        trained = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        use = f"trains on {trained} and holds out {held_out:,}" if held_out else f"streams {trained}"
+        lines.append(f"Of the {total:,} rows of dataset={dataset}, a run {use}.")
+        if dataset == "file" and least + held_out < total and set(part["imbalance"]) != {"none"}:
+            lines[-1] += " The rest is thinned out on purpose; experiment=own_data uses every row."
+    return lines

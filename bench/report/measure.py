@@ -1,0 +1,82 @@
+"""From one stored run to its metrics and its rows in the tables."""
+
+from typing import Any
+
+import numpy as np
+
+from bench.core.store import Record
+from bench.report.metrics import Scores, by_class, defined_mean, forgetting, percent
+
+METRICS = [
+    *["accuracy", "accuracy_before", "accuracy_change", "minority_change", "balanced_accuracy"],
+    *["worst_class", "worst_subclass", "forgetting", "bytes", "seconds"],
+    *["average_accuracy", "worst_accuracy", "last_label_accuracy", "last_label_balanced", "wrong_labels"],
+]
+Columns = dict[str, Any]
+
+
+def measure(record: Record) -> tuple[dict[str, float], dict[str, Columns]]:
+    facts, arrays = record.facts, dict(record.arrays)
+    class_of, shares = arrays["class_of"], arrays["shares"]
+    pretrained, in_time = "confusion_before" in arrays, "confusion_last_label" in arrays
+    before = arrays["confusion_before"] if pretrained else np.zeros_like(arrays["confusion"][0])
+    scores = Scores.of(before[None], class_of).then(Scores.of(arrays["confusion"], class_of))  # row 0 may be NaN
+    arrived = np.vstack([0 * class_of, arrays["arrived"]])
+    seen = pretrained | (by_class(arrived, class_of) > 0)
+    forgotten = np.full(seen.shape[1], np.nan) if in_time else forgetting(scores.classes, seen)
+    rare = (shares == shares.min()) & (shares < shares.max())
+
+    # Under test-then-train the stored counts add up along the stream, and the curves show each window alone.
+    moments = scores.windows() if in_time else scores
+    on_seen = percent(*((counts * seen).sum(axis=1) for counts in (moments.class_hits, moments.class_support)))
+    along = on_seen[1:] if len(on_seen) > 2 else np.array([np.nan])
+    repeated, repeated_moments = np.full((2, *seen.shape), np.nan)
+    last_label = {"last_label_accuracy": np.nan, "last_label_balanced": np.nan}
+    if in_time:
+        baseline = Scores.of(before[None], class_of).then(Scores.of(arrays["confusion_last_label"], class_of))
+        repeated, repeated_moments = baseline.classes, baseline.windows().classes
+        last_label = {"last_label_accuracy": baseline.overall[-1], "last_label_balanced": defined_mean(repeated[-1])}
+    metrics = {
+        "accuracy": scores.overall[-1],
+        "accuracy_before": scores.overall[0],
+        "accuracy_change": scores.overall[-1] - scores.overall[0],
+        "minority_change": defined_mean((scores.subclasses[-1] - scores.subclasses[0])[rare]),
+        "balanced_accuracy": defined_mean(scores.classes[-1]),
+        "worst_class": np.nanmin(scores.classes[-1]),
+        "worst_subclass": np.nanmin(scores.subclasses[-1]),
+        "forgetting": defined_mean(forgotten),
+        "bytes": facts["bytes"],
+        "seconds": facts["seconds"],
+        "average_accuracy": defined_mean(along),
+        "worst_accuracy": np.fmin.reduce(along),
+        **last_label,
+        "wrong_labels": facts.get("wrong_labels", np.nan),
+    }
+    names, subclass_names = (np.array(facts[key], dtype=object) for key in ("class_names", "subclass_names"))
+    kinds, shown = {"class": names[class_of], "subclass": subclass_names}, slice(0 if pretrained else 1, None)
+    times = {"checkpoint": np.arange(len(arrived))[shown], "samples": arrived.sum(axis=1)[shown]}
+    return metrics, {
+        "per_class": {
+            "class": names,
+            "support": scores.class_support[-1],
+            "accuracy": scores.classes[-1],
+            "accuracy_before": scores.classes[0],
+            "forgetting": forgotten,
+        },
+        "per_subclass": {
+            **kinds,
+            "share": shares,
+            "support": scores.subclass_support[-1],
+            "accuracy": scores.subclasses[-1],
+            "accuracy_before": scores.subclasses[0],
+        },
+        "memory": {**kinds, "count": arrays["memory_counts"], "in_stream": arrived[-1]},
+        "curves": {**times, "accuracy": moments.overall[shown], "seen_accuracy": on_seen[shown]},
+        "class_curves": {
+            **{name: np.repeat(values, len(names)) for name, values in times.items()},
+            "class": np.tile(names, len(times["samples"])),
+            "support": moments.class_support[shown].ravel(),
+            "accuracy": moments.classes[shown].ravel(),
+            "last_label": repeated_moments[shown].ravel(),
+        },
+    }

@@ -1,0 +1,103 @@
+"""Set, add and delete keys in a composed config, as Hydra's overrides do. This is far cheaper than composing again."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, cast
+
+from hydra.core.override_parser.types import Override
+from omegaconf import OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from bench.core.errors import InputError
+from bench.core.options import Config, Natural, checked
+from bench.core.spec import select
+from bench.core.targets import current_name
+from bench.sweep import arguments
+from bench.sweep.catalogue import PARTS
+
+RUN_KEYS = [*PARTS, "seed", "split"]
+SWEEP_KEYS = ["output_dir", "name", "workers", "jobs", "debug", "save", "report", "sweep"]
+TEXT_KEYS = {"name", "output_dir", "encoder.name"}
+TEXT_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "label", "subclass", "text", "time")}
+ABSENT: Any = object()
+
+
+def with_values(base: Config, settings: dict[str, Override], chosen: dict[str, str], times: int) -> Iterator[Config]:
+    """The resolved config for each combination of values. `times` is how often the caller will ask."""
+    axes = {key: _values(base, override, chosen) for key, override in settings.items()}
+    seeds = axes.pop("seed", [base["seed"]])
+    arguments.check_size(times * len(seeds) * math.prod(map(len, axes.values())))
+    for choice in itertools.product(*axes.values()):
+        plain = copy.deepcopy(base)
+        for key, value in zip(axes, choice, strict=True):
+            assign(plain, key, copy.deepcopy(value) if value is not ABSENT else value)
+        uses_seed = "seed}" in str(plain)
+        resolved = _resolve(plain)
+        for seed in seeds:
+            checked("seed", seed, Natural)
+            yield _resolve({**plain, "seed": seed}) if uses_seed else {**resolved, "seed": seed}
+
+
+def _values(base: Config, override: Override, chosen: dict[str, str]) -> list[Any]:
+    key = override.key_or_group
+    current, (group, _, name) = select(base, key, ABSENT), key.partition(".")
+    # With +, an option's target may still take the key; it is checked against its signature later.
+    is_addition = group in PARTS and (override.is_add() or override.is_force_add())
+    if key in ("sweep", "protocol", "report") or (current is ABSENT and not is_addition):
+        known = base[group] if group in PARTS else [*RUN_KEYS, "method", "experiment", *SWEEP_KEYS[:-2]]
+        owner = f"{group}={chosen[group]}" if group in PARTS else "The top level"
+        listed = ", ".join(key for key in known if key != "_target_") or "no keys"
+        adding = f" To add a key, write +{key}=...." if group in PARTS and not override.is_delete() else ""
+        raise InputError(f"Cannot set {override.input_line}: unknown key. {owner} has: {listed}.{adding}")
+    if override.is_delete():
+        if group not in PARTS or name in ("_target_", "size", "device"):
+            raise InputError(f"Cannot delete {key}: every run needs it. Give it another value instead.")
+        if override.value() is not None and override.value() != current:
+            raise InputError(f"Cannot delete {override.input_line}: its value is {current}. Write ~{key}.")
+        return [ABSENT]
+    values = arguments.values(
+        override, key not in TEXT_KEYS and (not isinstance(current, str | float) or "${" in str(current))
+    )
+    if key in TEXT_KEYS and not override.is_sweep_override() and isinstance(values[0], int | float):
+        return [str(override.input_line).partition("=")[2]]
+    return values
+
+
+def assign(config: Config, key: str, value: Any) -> None:
+    """A dict is merged into a dict. ABSENT deletes the key."""
+    name, _, rest = key.partition(".")
+    present = config.get(name)
+    if rest:
+        if name == "optimizer" and isinstance(present, str):  # its name gives way to a node that can hold arguments
+            config[name] = present = {"_target_": present}
+        if not isinstance(present := config.setdefault(name, {}), dict):
+            raise InputError(f"Cannot set {key}: {name} has no keys of its own.")
+        assign(present, rest, value)
+    elif value is ABSENT:
+        config.pop(name, None)
+    elif isinstance(value, dict) and (isinstance(present, dict) or (name == "optimizer" and present)):
+        for inner, item in value.items():
+            assign(config, f"{name}.{inner}", item)
+    else:
+        config[name] = value
+
+
+def _resolve(plain: Config) -> Config:
+    try:
+        resolved = OmegaConf.to_container(OmegaConf.create(plain), resolve=True, throw_on_missing=True)
+    except MissingMandatoryValue as error:
+        raise InputError(f"{error.full_key} is required. Add {error.full_key}=... to the command.") from None
+    except OmegaConfBaseException as error:
+        raise InputError(f"Cannot resolve {error.full_key}: {str(error).splitlines()[0]}") from None
+    return cast(Config, _with_current_names(resolved))
+
+
+def _with_current_names(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {
+        k: current_name(v) if k == "_target_" and isinstance(v, str) else _with_current_names(v)
+        for k, v in value.items()
+    }

@@ -1,0 +1,2 @@
+_target_: bench.data.evaluation.Holdout
+every: null  # samples between checkpoints; else the stream has its own

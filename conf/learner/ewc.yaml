@@ -1,0 +1,3 @@
+_target_: bench.learners.methods.ewc.EWC
+strength: 1.0  # the paper's lambda
+samples: 1000  # of each task, for the Fisher information

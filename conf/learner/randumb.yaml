@@ -1,0 +1,4 @@
+_target_: bench.learners.methods.randumb.RanDumb
+width: 2000  # random features
+gamma: 1.0
+shrinkage: 0.02

@@ -1,0 +1,3 @@
+_target_: bench.learners.adapters.River
+estimator:  # add its arguments with +learner.estimator.NAME=...
+  _target_: river.forest.ARFClassifier

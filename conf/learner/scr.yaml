@@ -1,0 +1,3 @@
+_target_: bench.learners.methods.scr.SCR
+temperature: 0.1
+projection: 128

@@ -1,0 +1,3 @@
+_target_: bench.learners.adapters.Sklearn
+estimator:  # add its arguments with +learner.estimator.NAME=...
+  _target_: sklearn.linear_model.SGDClassifier
