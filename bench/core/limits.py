@@ -12,11 +12,15 @@ MOST_CLASSES = 1000
 def check_file(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
-    if (size := path.stat().st_size) > MOST_FILE_BYTES:
-        raise InputError(f"{path} has {size / 2**30:.1f} GiB; the limit is {MOST_FILE_BYTES >> 30}. Use a part of it.")
+    check_bytes(path, path.stat().st_size)
 
 
-def check_values(path: Path, values: int) -> None:
+def check_bytes(source: object, size: int) -> None:
+    if size > MOST_FILE_BYTES:
+        raise InputError(f"{source} has {size / 2**30:.1f} GiB; the limit is {MOST_FILE_BYTES >> 30}. Use a part.")
+
+
+def check_values(path: object, values: int) -> None:
     if values > MOST_VALUES:
         raise InputError(f"{path} holds {values:,} values; the limit is {MOST_VALUES:,}. Use fewer or smaller samples.")
 

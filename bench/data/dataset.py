@@ -1,18 +1,32 @@
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.core.seeds import generator
+from bench.data.features import RawFeatures
 
 VALIDATION_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
+class Originals:
+    """What an encoder reads where `inputs` cannot hold it: texts, or photos that `inputs` has only in a small size."""
+
+    kind: Literal["text", "photos"]
+    items: list[str]  # the texts or the photos' paths, in file order
+    digest: str  # of their content
+    note: str  # what to tell a user who chose no encoder for them
+    doubt: str | None = None  # why they cannot be encoded as they are
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
-    """All samples in one array, training samples first. A sample's id is its row."""
+    """All samples in one array, training samples first. A sample's id is its position in that array."""
 
     inputs: np.ndarray  # uint8 (n, channels, height, width) for images, else float32 (n, features)
     subclasses: np.ndarray
@@ -22,6 +36,12 @@ class Dataset:
     class_of: np.ndarray  # subclass -> class
     divisor: float = 1.0  # a model sees inputs / divisor
     domain_size: int | None = None  # the published size of D1 and D2 under drift, where there is one
+    file_rows: np.ndarray | None = None  # None where the samples are stored in file order
+    time_ranks: np.ndarray | None = None  # each file row's place in time
+    raw: RawFeatures | None = None  # None where nothing is fitted
+    originals: Originals | None = None
+    embedded: int = 0  # how many of the last features come from an encoder
+    test_notes: list[str] = field(default_factory=list)  # for the user, if the held-out test set is used
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -32,12 +52,43 @@ class Dataset:
         return len(self.shape) == 3
 
     @cached_property
+    def rows(self) -> np.ndarray:
+        """Each sample's position among its file's data rows, from 0. A test file's rows continue the count."""
+        return np.arange(len(self.inputs)) if self.file_rows is None else self.file_rows
+
+    @cached_property
     def fingerprint(self) -> str:
         facts = [self.shape, self.train_size, self.class_names, self.subclass_names, self.divisor, self.domain_size]
+        arrays = [self.inputs, self.subclasses, self.class_of, self.file_rows, self.time_ranks]
+        if self.raw:
+            facts.append(self.raw.standardise)
+            arrays += [self.raw.numbers, self.raw.categories, self.raw.cycles]
+        if self.originals:
+            facts.append(self.originals.digest)
         digest = hashlib.sha256(json.dumps(facts).encode())
-        for array in (self.inputs, self.subclasses, self.class_of):
-            digest.update(np.ascontiguousarray(array).data)
+        for array in arrays:
+            if array is not None:
+                digest.update(np.ascontiguousarray(array).ravel().data)
         return digest.hexdigest()[:16]
+
+    def fitted_on(self, ids: np.ndarray) -> "Dataset":
+        """The same samples, with categories, imputation and scaling learned from these alone."""
+        if self.raw is None:
+            return self
+        inputs = self.raw.vectors(self.rows, fitted_on=self.rows[np.sort(ids)])
+        if self.embedded:
+            inputs = np.hstack([inputs, self.inputs[:, -self.embedded :]])
+        if not inputs.size and not self.originals:
+            raise InputError("No category repeats in the training rows, so there are no features. Add some columns.")
+        return replace(self, inputs=inputs)
+
+    def in_order(self) -> "Dataset":
+        """All samples as one training set, by time or else in file order. Call fitted_on before learning from it."""
+        whole = replace(self, train_size=len(self.inputs), test_notes=[])
+        if self.file_rows is None:
+            return whole
+        order = np.argsort(self.rows if self.time_ranks is None else self.time_ranks[self.rows])
+        return replace(whole, inputs=self.inputs[order], subclasses=self.subclasses[order], file_rows=self.rows[order])
 
     def features(self, ids: np.ndarray | int) -> np.ndarray:
         """Flat vectors, scaled as the model sees them."""

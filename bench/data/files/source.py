@@ -1,6 +1,7 @@
 """`dataset=file`: a user's own samples, split and scaled."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,13 +11,19 @@ from pydantic import Field
 from bench.core.errors import InputError
 from bench.core.labels import in_order, lookalikes
 from bench.core.limits import check_classes
-from bench.core.options import Natural
+from bench.core.options import Count, Natural
 from bench.core.seeds import generator
 from bench.data.dataset import Dataset, hold_out
-from bench.data.files.readers import Samples, from_folder, from_npz, from_table
+from bench.data.features import RawFeatures
+from bench.data.files.images import from_folders
+from bench.data.files.notes import held_out_notes
+from bench.data.files.npz import from_npz, joined, read_npz
+from bench.data.files.samples import Roles, Samples
+from bench.data.files.tables import Notation, from_tables
 
 log = logging.getLogger(__name__)
 MARKS = {"comma": ",", "point": ".", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+Names = list[str | int] | str | int | None  # Hydra reads a name such as 2024 as a number
 
 
 def load(
@@ -26,84 +33,88 @@ def load(
     split_seed: Natural = 0,
     label: str = "label",
     subclass: str | None = None,
-    ignore: list[str] | str | None = None,
+    ignore: Names = None,
     scale: Literal["standard", "none"] = "standard",
     separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None,
     decimal: Literal["comma", "point"] | None = None,
+    text: Names = None,
+    time: str | int | None = None,
+    header: bool = True,
+    categorical: Names = None,
+    day_first: bool | None = None,
+    size: Count | None = None,
 ) -> Dataset:
-    ignored = [ignore] if isinstance(ignore, str) else ignore or []
-
-    def read(name: str, columns: list[str] | None = None) -> Samples:
-        file = Path(name).expanduser()
-        if file.is_dir():
-            if subclass:
-                raise InputError("A folder of images has no subclass column. Leave dataset.subclass out.")
-            return from_folder(file)
-        if file.suffix.lower() == ".npz":
-            return from_npz(file, label, subclass, ignored)
-        if file.suffix.lower() in (".pkl", ".pickle", ".pt", ".npy", ".xlsx", ".xls", ".json", ".zip", ".gz"):
-            raise InputError(f"{file.suffix} files are not read. Save the data as CSV, Parquet, NPZ or image folders.")
-        return from_table(file, label, subclass, ignored, MARKS.get(separator or ""), MARKS.get(decimal or ""), columns)
-
-    parts = [read(path)]
+    roles = Roles(label, subclass, None if time is None else str(time), *map(_listed, (text, categorical, ignore)))
+    notation = Notation(header, MARKS.get(separator or ""), MARKS.get(decimal or ""), day_first)
+    samples = _read([Path(name).expanduser() for name in [path, *filter(None, [test_path])]], roles, notation, size)
+    class_names, subclass_names, class_of, subclasses = _classes(samples, path)
     if test_path:
-        parts.append(read(test_path, parts[0].columns))
-        _check_test_set(parts[0], parts[1], test_path)
-    class_names, subclass_names, class_of, subclasses = _encode(parts, path)
-    if test_path:
-        inputs, train_size = np.concatenate([part.inputs for part in parts]), len(parts[0].inputs)
+        test = np.arange(len(subclasses)) >= samples.first_file
+        if new := set(samples.labels[test].tolist()) - set(samples.labels[~test].tolist()):
+            raise InputError(f"{test_path} has class {min(new)!r}, which the training set lacks. Check its spelling.")
     else:
         test = hold_out(subclasses, test_share, generator(split_seed, "test"))
-        if (tested := np.bincount(class_of[subclasses[test]], minlength=len(class_names))).min() == 0:
-            name = class_names[tested.argmin()]
-            raise InputError(
-                f"{path}: class {name!r} (first at sample {(parts[0].labels == name).argmax() + 1}) is too small to "
-                "split into training and test samples. Add samples, remove it, or give dataset.test_path."
-            )
-        order = np.argsort(test, kind="stable")
-        inputs, subclasses, train_size = parts[0].inputs[order], subclasses[order], int((~test).sum())
-    if inputs.ndim == 4 and (inputs == inputs[:, :1]).all():
-        inputs = inputs[:, :1]  # grey, however it was saved
-    inputs = np.ascontiguousarray(inputs)
-    _note_repeats(inputs[:train_size], inputs[train_size:], test_path or path)
-    if inputs.ndim == 2:
-        if scale == "standard":
-            mean, spread = inputs[:train_size].mean(0), inputs[:train_size].std(0)
-            inputs -= mean
-            inputs /= np.where(spread > 1e-10 * abs(mean), spread, 1)
-        inputs = inputs.astype(np.float32)
+        if not test.any():
+            raise InputError(f"{path}: no class has two samples, so none can be tested. Check dataset.label.")
+    ranks = None if samples.moments is None else np.argsort(np.argsort(samples.moments, kind="stable"))
+    rows = np.argsort(test, kind="stable") if ranks is None else np.lexsort((ranks, test))
+    train_size = int((~test).sum())
+    inputs, raw = _inputs(samples.inputs, rows, train_size, scale == "standard")
+    if not inputs.size and not samples.originals:
+        raise InputError(f"{path}: no feature's values repeat. If a column holds text, name it in dataset.text.")
     divisor = 255.0 if inputs.dtype == np.uint8 else 1.0
-    return Dataset(inputs, subclasses, train_size, class_names, subclass_names, class_of, divisor)
+    data = Dataset(inputs, subclasses[rows], train_size, class_names, subclass_names, class_of, divisor)
+    data = replace(data, file_rows=rows, time_ranks=ranks, raw=raw, originals=samples.originals)
+    return replace(data, test_notes=held_out_notes(data, path, test_path))
 
 
-def _check_test_set(train: Samples, test: Samples, test_path: str) -> None:
-    forms = [f"{part.inputs.dtype} of shape {part.inputs.shape[1:]}" for part in (test, train)]
-    if forms[0] != forms[1]:
-        raise InputError(f"{test_path} holds {forms[0]}, but the training set {forms[1]}. Save both alike.")
-    if new := set(test.labels.tolist()) - set(train.labels.tolist()):
-        raise InputError(f"{test_path} has class {min(new)!r}, which the training set lacks. Check its spelling.")
-    if untested := set(train.labels.tolist()) - set(test.labels.tolist()):
-        log.warning(
-            "%s has no sample of %s, so no result covers that.", test_path, ", ".join(map(repr, in_order(untested)))
-        )
+def _listed(names: Names) -> list[str]:
+    return [] if names is None else list(map(str, names if isinstance(names, list) else [names]))
 
 
-def _note_repeats(train: np.ndarray, test: np.ndarray, path: str) -> None:
-    """A few repeats are normal with coarse features."""
-    trained = {hash(sample.tobytes()) for sample in train}
-    if (repeats := sum(hash(sample.tobytes()) in trained for sample in test)) > len(test) / 10:
-        log.warning(
-            "%s: %d of %d test samples are also training samples, so accuracy may be too high.",
-            path,
-            repeats,
-            len(test),
-        )
+def _read(paths: list[Path], roles: Roles, notation: Notation, size: int | None) -> Samples:
+    forms = ["folder" if path.is_dir() else "npz" if path.suffix.lower() == ".npz" else "table" for path in paths]
+    if size and set(forms) != {"folder"}:
+        raise InputError("dataset.size scales the images of a folder only. Leave it out.")
+    for key in ("subclass", "time", "text", "categorical") if "folder" in forms else ():
+        if getattr(roles, key):
+            raise InputError(f"A folder of images has no {key} column. Leave dataset.{key} out.")
+    if len(set(forms)) > 1:
+        return joined(paths, [_arrays(path, roles, notation) for path in paths])
+    if forms[0] == "folder":
+        return from_folders(paths, size)
+    return from_npz(paths, roles) if forms[0] == "npz" else from_tables(paths, roles, notation)
 
 
-def _encode(parts: list[Samples], path: str) -> tuple[list[str], list[str], np.ndarray, np.ndarray]:
+def _arrays(path: Path, roles: Roles, notation: Notation) -> dict[str, np.ndarray]:
+    """One of two files in different formats. Only plain numbers and images mean the same in both."""
+    if path.suffix.lower() == ".npz":
+        return read_npz(path, roles)
+    samples = _read([path], roles, notation, None)
+    inputs = samples.inputs
+    if samples.originals or (isinstance(inputs, RawFeatures) and (inputs.categories.size or inputs.cycles.size)):
+        raise InputError(f"{path} and the other file have different formats. Save the training and test sets alike.")
+    arrays = {"labels": samples.labels, "subclasses": samples.subclasses, "moments": samples.moments}
+    arrays["inputs"] = inputs.numbers if isinstance(inputs, RawFeatures) else inputs
+    return {key: values for key, values in arrays.items() if values is not None}
+
+
+def _inputs(
+    values: np.ndarray | RawFeatures, rows: np.ndarray, train_size: int, standardise: bool
+) -> tuple[np.ndarray, RawFeatures | None]:
+    """What a learner sees of these rows, and what is needed to fit that anew."""
+    if isinstance(values, RawFeatures):
+        raw = replace(values, standardise=standardise)
+        return raw.vectors(rows, fitted_on=rows[:train_size]), raw if raw.needs_fitting else None
+    if all((image == image[:1]).all() for image in values):
+        values = values[:, :1]  # grey, however it was saved
+    return np.ascontiguousarray(values[rows]), None
+
+
+def _classes(samples: Samples, path: str) -> tuple[list[str], list[str], np.ndarray, np.ndarray]:
     """Class names, subclass names, each subclass's class, and each sample's subclass."""
-    labels = [label for part in parts for label in part.labels.tolist()]
-    kinds = [kind for part in parts for kind in (part.labels if part.subclasses is None else part.subclasses).tolist()]
+    labels = samples.labels.tolist()
+    kinds = labels if samples.subclasses is None else samples.subclasses.tolist()
     pairs = set(zip(labels, kinds, strict=True))
     check_classes(path, len(pairs))
     classes, kind_names = in_order(labels), in_order(kinds)

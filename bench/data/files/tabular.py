@@ -1,170 +1,163 @@
-"""Read a CSV, TSV or Parquet file as people save it. Text stays text until numbers are asked for."""
+"""Read a table as people save it: CSV, Parquet, JSON Lines or ARFF, compressed or not."""
 
 import csv
 import itertools
+import json
 import logging
-import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet
 
 from bench.core.errors import InputError
+from bench.core.labels import as_number
 from bench.core.limits import check_file, check_values
+from bench.data.files.sheet import Sheet, normal, some
+from bench.data.files.unpack import unpacked
+
+__all__ = ["Sheet", "normal", "read_table"]
 
 log = logging.getLogger(__name__)
 SEPARATORS = [",", ";", "\t", "|"]
 HEADER_SEARCH_LINES = 100
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
+BLOCK_BYTES = 1 << 24
+UNREAD_SUFFIXES = {".pkl", ".pickle", ".pt", ".npy", ".npz", ".xlsx", ".xls", ".tar", ".tgz", ".h5", ".feather"}
 
 
-def normal(name: str) -> str:
-    """Column names match whatever their letter case and spacing."""
-    return " ".join(name.replace("_", " ").replace("-", " ").split()).casefold()
-
-
-def fits_float32(samples: np.ndarray) -> np.ndarray:
-    """Which samples have no missing and no infinite value once a model sees them."""
-    return abs(samples.reshape(len(samples), -1)).max(axis=1) <= np.finfo(np.float32).max
-
-
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    names: list[str]
-    columns: list[pa.ChunkedArray]
-    rows: np.ndarray  # each row's number in the file
-    unit: str  # line or row
-    separator: str | None = None
-
-    def index(self, name: str, option: str) -> int:
-        found = [i for i, own in enumerate(self.names) if own == name]
-        found = found or [i for i, own in enumerate(self.names) if normal(own) == normal(name)]
-        if len(found) > 1:
-            raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename all but one.")
-        if not found:
-            raise InputError(f"{self.path} has no column {name!r}; it has {_some(self.names)}. Check {option}.")
-        return found[0]
-
-    def place(self, row: int, column: int) -> str:
-        return f"{self.path}, {self.unit} {self.rows[row]}, column {self.names[column]!r}"
-
-    def text(self, column: int) -> np.ndarray:
-        values = self.columns[column]
-        if pa.types.is_nested(values.type):
-            raise InputError(f"{self.path}, column {self.names[column]!r} holds lists. Give one value per row.")
-        missing = pc.is_null(values, nan_is_null=True)
-        if pa.types.is_boolean(values.type):
-            values = pc.if_else(values, "True", "False")
-        values = pc.utf8_trim_whitespace(values.cast(pa.string()))
-        if (row := _first(pc.or_kleene(missing, pc.equal(values, "")))) is not None:
-            raise InputError(f"{self.place(row, column)}: the value is missing. Fill it in, or remove the row.")
-        coded = values.combine_chunks().dictionary_encode()
-        words = [unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()]  # é has two encodings
-        return np.array(words, dtype=object)[coded.indices.to_numpy()]
-
-    def numbers(self, columns: list[int], decimal: str | None) -> np.ndarray:
-        decimal = decimal or self._decimal_mark(columns)
-        return np.concatenate([self._numbers(column, decimal).T for column in columns]).T
-
-    def _numbers(self, column: int, decimal: str) -> np.ndarray:
-        values = written = self.columns[column]
-        if pa.types.is_nested(values.type):  # an embedding per cell
-            lengths = pc.list_value_length(values).fill_null(0)
-            if (row := _first(pc.not_equal(lengths, lengths[0]))) is not None:
-                raise InputError(f"{self.place(row, column)}: the list's length differs. Give all the same length.")
-            values = pc.list_flatten(values)
-        if not any(test(values.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)):
-            values = pc.replace_substring(values.cast(pa.string()).fill_null(""), "−", "-")
-            if decimal == ",":  # a point would be a thousands mark: make it fail the test below
-                values = pc.replace_substring(pc.replace_substring(values, ".", "?"), ",", ".")
-            if (row := _first(pc.invert(pc.match_substring_regex(values, NUMBER)))) is not None:
-                cell = written[row].as_py()
-                if cell is None or str(cell).casefold() in MISSING:
-                    raise InputError(f"{self.place(row, column)}: the value is missing. Fill it in, or remove the row.")
-                raise InputError(
-                    f"{self.place(row, column)}: {str(cell)[:40]!r} is not a plain number with the decimal mark "
-                    f"{decimal!r}. Correct it, set dataset.decimal, or list the column in dataset.ignore."
-                )
-        array = values.cast(pa.float64(), safe=False).to_numpy().reshape(len(self.rows), -1)
-        if not (finite := fits_float32(array)).all():
-            where = self.place(int(finite.argmin()), column)
-            raise InputError(f"{where}: the value is missing or too large. Correct it, or remove the row.")
-        return array
-
-    def _decimal_mark(self, columns: list[int]) -> str:
-        if self.separator is None:
-            return "."
-
-        def find(pattern: str) -> tuple[int, int] | None:
-            hits = ((_first(pc.match_substring_regex(self.columns[column], pattern)), column) for column in columns)
-            return next(((row, column) for row, column in hits if row is not None), None)
-
-        # A mark is surely decimal unless one to three digits precede it and exactly three follow.
-        for mark in ".,":
-            if find(rf"^[+-]?(\d*[{mark}](\d{{1,2}}|\d{{4,}}|\d+[eE][+-]?\d+)|(0|\d{{4,}})?[{mark}]\d+)$"):
-                return mark
-        if doubt := find(r"^[+-]?\d+[.,]\d+$" if self.separator == ";" else r"^[+-]?\d+,\d+$"):
-            raise InputError(
-                f"{self.place(*doubt)}: the mark in {self.columns[doubt[1]][doubt[0]].as_py()!r} may be decimal or may "
-                "group thousands. If it is decimal, set dataset.decimal to comma or point; if not, remove it."
-            )
-        return "."
-
-
-def read_table(path: Path, key_column: str, option: str, separator: str | None = None) -> Table:
+def read_table(path: Path, key_column: str, option: str, separator: str | None = None, header: bool = True) -> Sheet:
     """The header is the first line that has `key_column`; `option` is how the user names another."""
     check_file(path)
     try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            table = _read_parquet(path)
-        else:
-            table = _read_delimited(path, key_column, option, [separator] if separator else SEPARATORS)
+        with unpacked(path) as file:
+            suffix = file.suffix.lower()
+            if suffix in UNREAD_SUFFIXES:
+                raise InputError(f"{path}: {suffix} files are not read as tables. Unpack it, or save it as CSV.")
+            if suffix in (".parquet", ".pq"):
+                sheet = _read_parquet(path, file)
+            elif suffix in (".jsonl", ".ndjson", ".json"):
+                sheet = _read_json(path, file)
+            elif suffix == ".arff":
+                sheet = _read_arff(path, file)
+            else:
+                lines, separators = _first_lines(file), [separator] if separator else SEPARATORS
+                if header:
+                    sheet = _read_delimited(path, file, *_find_header(path, lines, key_column, option, separators))
+                else:
+                    sheet = _read_delimited(path, file, *_make_header(path, lines, separators))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
-    except (pa.ArrowException, csv.Error) as error:
+    except (pa.ArrowException, csv.Error, OSError) as error:
         raise InputError(f"Cannot read {path}: {str(error)[:200]}. Save it again, as Parquet or UTF-8 CSV.") from None
-    if not len(table.rows):
+    if not len(sheet.rows):
         raise InputError(f"{path} has a header but no rows. Add the samples.")
-    return table
+    return sheet
 
 
-def _read_parquet(path: Path) -> Table:
-    file = pyarrow.parquet.ParquetFile(path)
-    groups = (file.metadata.row_group(group) for group in range(file.num_row_groups))
-    check_values(path, sum(group.column(i).num_values for group in groups for i in range(group.num_columns)))
-    table = file.read([name for name in file.schema_arrow.names if not name.startswith("__index_level_")])
-    return Table(path, table.column_names, table.columns, np.arange(table.num_rows) + 1, "row")
+def _sheet(path: Path, table: pa.Table, row_names: tuple[str, ...] = (), nominal: tuple[str, ...] = ()) -> Sheet:
+    check_values(path, table.num_rows * table.num_columns)
+    rows = np.arange(table.num_rows) + 1
+    return Sheet(path, table.column_names, table.columns, rows, "row", None, row_names, nominal)
 
 
-def _find_header(path: Path, key_column: str, option: str, separators: list[str]) -> tuple[int, str, list[str]]:
-    with path.open(encoding="utf-8-sig") as file:
-        lines = list(itertools.islice(iter(lambda: file.readline(1 << 24), ""), HEADER_SEARCH_LINES))
+def _read_parquet(path: Path, file: Path) -> Sheet:
+    with pyarrow.parquet.ParquetFile(file) as parquet:
+        groups = (parquet.metadata.row_group(group) for group in range(parquet.num_row_groups))
+        check_values(path, sum(group.column(i).num_values for group in groups for i in range(group.num_columns)))
+        schema = parquet.schema_arrow
+        table = parquet.read([name for name in schema.names if not name.startswith("__index_level_")])
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return _sheet(path, table, row_names=tuple(name for name in table.column_names if name in index))
+
+
+def _read_json(path: Path, file: Path) -> Sheet:
+    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            if text.read(100).lstrip().startswith("["):
+                text.seek(0)
+                return _sheet(path, pa.Table.from_struct_array(pa.array(json.load(text))))
+        table = pyarrow.json.read_json(file, blocks)
+    except (pa.ArrowException, json.JSONDecodeError, TypeError, OverflowError) as error:
+        raise InputError(
+            f"Cannot read {path}: {str(error)[:200]}. Write one object a line, with one type for each key, "
+            "and null for a missing value."
+        ) from None
+    if dates := [(field.name, pa.string()) for field in table.schema if pa.types.is_timestamp(field.type)]:
+        as_written = pyarrow.json.ParseOptions(explicit_schema=pa.schema(dates))  # a label may look like a date
+        table = pyarrow.json.read_json(file, blocks, as_written).select(table.column_names)
+    return _sheet(path, table)
+
+
+def _read_arff(path: Path, file: Path) -> Sheet:
+    from scipy.io import arff
+
+    try:
+        with file.open(encoding="utf-8-sig") as text:
+            records, attributes = arff.loadarff(text)
+    except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration, csv.Error) as error:
+        raise InputError(
+            f"Cannot read {path} as dense ARFF with numeric, date and ASCII nominal attributes "
+            f"({str(error)[:200] or 'it has no @data line'}). Correct it, or save it as CSV."
+        ) from None
+    columns = {}
+    for name, kind in zip(attributes.names(), attributes.types(), strict=True):
+        values = records[name] if kind == "numeric" else records[name].astype(str)
+        columns[name] = pa.array(values) if kind == "numeric" else pa.array(values, mask=values == "?")
+    nominal = tuple(name for name in columns if attributes[name][0] == "nominal")
+    return _sheet(path, pa.table(columns), nominal=nominal)
+
+
+def _first_lines(file: Path) -> list[str]:
+    with file.open(encoding="utf-8-sig") as text:
+        return list(itertools.islice(iter(lambda: text.readline(BLOCK_BYTES), ""), HEADER_SEARCH_LINES))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _find_header(
+    path: Path, lines: list[str], key_column: str, option: str, separators: list[str]
+) -> tuple[int, str, list[str]]:
+    """The number of lines above the data, the separator, and the columns' names."""
     widest: list[str] = []
     for number, line in enumerate(lines):
         for separator in separators:
-            names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+            names = _cells(line, separator)
             if sum(map(bool, names)) > 1 and normal(key_column) in map(normal, names):
                 if number + 1 == len(lines) < HEADER_SEARCH_LINES:
                     raise InputError(f"{path} has a header but no rows. Add the samples.")
                 return number + 1, separator, names
             widest = max(widest, [name for name in names if name], key=len)
-    found = f"its widest line has {_some(widest)}" if widest else "it is empty"
-    raise InputError(f"{path} has no header with a column {key_column!r} beside others; {found}. Check {option}.")
+    found = f"its widest line has {some(widest)}" if widest else "it is empty"
+    advice = " If it has no header, set dataset.header=false." if widest and option.startswith("dataset.") else ""
+    if advice and any(as_number(name) is not None for name in widest):
+        raise InputError(f"{path} has no header with a column {key_column!r}; {found}.{advice} Else check {option}.")
+    raise InputError(
+        f"{path} has no header with a column {key_column!r} beside others; {found}. Check {option}.{advice}"
+    )
 
 
-def _read_delimited(path: Path, key_column: str, option: str, separators: list[str]) -> Table:
-    header, separator, names = _find_header(path, key_column, option, separators)
+def _make_header(path: Path, lines: list[str], separators: list[str]) -> tuple[int, str, list[str]]:
+    """As _find_header, for a file without one. The comma is tried last, because it may be a decimal mark."""
+    for separator in reversed(separators):
+        widths = [len(_cells(line, separator)) for line in lines if line.strip()]
+        if widths and (usual := max(sorted(set(widths)), key=widths.count)) > 1:
+            filled = [any(_cells(line, separator)[usual - 1 :]) for line in lines]  # else lines end in a separator
+            return 0, separator, [f"column{n}" for n in range(1, usual)] + [f"column{usual}" if any(filled) else ""]
+    raise InputError(f"{path} is empty or has only one column. Check dataset.separator.")
+
+
+def _read_delimited(path: Path, file: Path, header: int, separator: str, names: list[str]) -> Sheet:
     ragged: list[pyarrow.csv.InvalidRow] = []
     keys = [str(position) for position in range(len(names))]
-    table = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(skip_rows=header, column_names=keys, use_threads=False, block_size=1 << 24),
+    columns = pyarrow.csv.read_csv(
+        file,
+        pyarrow.csv.ReadOptions(skip_rows=header, column_names=keys, use_threads=False, block_size=BLOCK_BYTES),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -172,19 +165,22 @@ def _read_delimited(path: Path, key_column: str, option: str, separators: list[s
             invalid_row_handler=lambda row: ragged.append(row) or "skip",  # type: ignore[func-returns-value]
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-    )
+    ).columns
     if bad := next((row for row in ragged if row.text.replace(separator, "").strip()), None):
         raise InputError(
-            f"{path}, line {bad.number} has {bad.actual_columns} cells, but the header has {len(names)}. "
+            f"{path}, line {bad.number} has {bad.actual_columns} cells, but the table has {len(names)} columns. "
             f"Correct or remove the line, and put quotes around values that contain {separator!r}."
         )
-    check_values(path, table.num_rows * table.num_columns)
-    rows = np.delete(np.arange(table.num_rows + len(ragged)), [row.number - header - 1 for row in ragged]) + header + 1
-    columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
+    count = len(columns[0])
+    check_values(path, count * len(columns))
+    rows = np.delete(np.arange(count + len(ragged)), [row.number - header - 1 for row in ragged]) + header + 1
+    for position in range(len(columns)):  # one by one, so that the file is never in memory twice
+        columns[position] = pc.utf8_trim_whitespace(columns[position])
     filled = [pc.not_equal(column, "").to_numpy() for column in columns]
     used = np.logical_or.reduce(filled)
     kept = [position for position, name in enumerate(names) if name or filled[position].any()]
-    columns = [column.filter(pa.array(used)) for column in columns] if not used.all() else columns
+    for position in kept if not used.all() else []:
+        columns[position] = columns[position].filter(pa.array(used))
     if normal(names[kept[0]]) in ("", "unnamed: 0") and len(columns[kept[0]].unique()) == used.sum():
         log.warning("%s: the unnamed first column is taken to be a row index, and is left out.", path)
         kept = kept[1:]
@@ -192,13 +188,4 @@ def _read_delimited(path: Path, key_column: str, option: str, separators: list[s
         raise InputError(
             f"{path}, column {unnamed[0] + 1} has values but no name. Name it in the header, or remove it."
         )
-    return Table(path, [names[i] for i in kept], [columns[i] for i in kept], rows[used], "line", separator)
-
-
-def _first(mask: pa.ChunkedArray) -> int | None:
-    row = pc.index(mask, True).as_py()
-    return None if row < 0 else row
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(repr(name[:30]) for name in names[:8]) + (", ..." if len(names) > 8 else "")
+    return Sheet(path, [names[i] for i in kept], [columns[i] for i in kept], rows[used], "line", separator)

@@ -1,0 +1,101 @@
+"""Samples from NumPy's NPZ files."""
+
+import logging
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from bench.core.errors import InputError
+from bench.core.limits import check_file, check_values
+from bench.data.features import RawFeatures
+from bench.data.files.samples import Roles, Samples
+from bench.data.files.sheet import LARGEST, normal
+
+log = logging.getLogger(__name__)
+
+
+def from_npz(paths: list[Path], roles: Roles) -> Samples:
+    if roles.text or roles.categorical:
+        raise InputError(f"{paths[0]} has no columns for dataset.text or dataset.categorical. Save it as a table.")
+    return joined(paths, [read_npz(path, roles) for path in paths])
+
+
+def joined(paths: list[Path], parts: list[dict[str, np.ndarray]]) -> Samples:
+    """From each file's inputs, labels and, perhaps, subclasses and moments."""
+    train, test = (f"{part['inputs'].dtype} of shape {part['inputs'].shape[1:]}" for part in (parts[0], parts[-1]))
+    if train != test:
+        raise InputError(f"{paths[-1]} holds {test}, but the training set {train}. Save both alike.")
+    whole = parts[0] if len(parts) == 1 else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    values = whole["inputs"]
+    nothing = np.empty((len(values), 0))
+    inputs = RawFeatures(np.ascontiguousarray(values), nothing, nothing) if values.ndim == 2 else values
+    return Samples(inputs, whole["labels"], len(parts[0]["labels"]), whole.get("subclasses"), whole.get("moments"))
+
+
+def read_npz(path: Path, roles: Roles) -> dict[str, np.ndarray]:
+    label, subclass, ignore = roles.label, roles.subclass, roles.ignore
+    check_file(path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_values(path, sum(entry.file_size for entry in archive.infolist()) // 4)
+        with np.load(path, allow_pickle=False) as file:
+            arrays = {normal(name): file[name] for name in file if normal(name) not in map(normal, ignore)}
+    except InputError:
+        raise
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        if "pickle" in str(error):
+            raise InputError(
+                f"{path} holds Python objects, which are never loaded. Save text with .astype(str)."
+            ) from None
+        raise InputError(f"{path} is not a whole NPZ file ({error}). Save it again with numpy.savez.") from None
+    held = ", ".join(arrays)
+
+    def take(names: list[str], option: str) -> np.ndarray:
+        name = next((normal(name) for name in names if normal(name) in arrays), None)
+        if name is None or (values := arrays.pop(name).squeeze()).ndim != 1:
+            raise InputError(
+                f"{path} has no array {names[0]!r} with one value per sample; it has {held}. Set {option}."
+            )
+        return values
+
+    def text(names: list[str], option: str) -> np.ndarray:
+        values = take(names, option)
+        words = np.char.strip(np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(str))
+        if (missing := (words == "") | (values != values)).any():
+            raise InputError(f"{path}: {names[0]}[{missing.argmax()}] is missing. Fill it in, or remove the sample.")
+        return words
+
+    found = {"labels": text([label, "y", "labels"] if label == "label" else [label], "dataset.label")}
+    if subclass:
+        found["subclasses"] = text([subclass], "dataset.subclass")
+    if roles.time:
+        found["moments"] = moments = take([roles.time], "dataset.time")
+        if moments.dtype.kind not in "iufM" or (moments != moments).any():
+            raise InputError(f"{path}: {roles.time} must hold a number or a datetime64 for every sample. Save it so.")
+    if len(arrays) != 1:
+        raise InputError(f"{path} needs one array of features beside the labels; it has {held}. Set dataset.ignore.")
+    name, inputs = arrays.popitem()
+    if inputs.dtype.kind not in "biuf" or not 1 <= inputs.ndim <= 4 or not inputs.size:
+        raise InputError(f"{path}: {name} must hold numbers, as vectors or images. Save it as such.")
+    if any(len(values) != len(inputs) for values in found.values()):
+        raise InputError(f"{path}: the arrays differ in length. Give one label per sample.")
+    inputs = _as_images(inputs, path) if inputs.ndim > 2 else inputs.reshape(len(inputs), -1).astype(np.float64)
+    if inputs.dtype.kind == "f":
+        unfit = abs(inputs) > LARGEST if inputs.ndim == 2 else ~np.isfinite(inputs)  # a vector's gaps are filled in
+        if (bad := unfit.reshape(len(inputs), -1).any(axis=1)).any():
+            raise InputError(f"{path}: {name}[{bad.argmax()}] has a missing or too large value. Correct or remove it.")
+    return {"inputs": inputs, **found}
+
+
+def _as_images(array: np.ndarray, path: Path) -> np.ndarray:
+    if array.ndim == 3:
+        array = array[:, None]
+    elif array.shape[1] > 4 >= array.shape[3]:
+        array = array.transpose(0, 3, 1, 2)
+    if array.dtype.kind in "iu" and array.min() >= 0 and array.max() <= 255:
+        return array.astype(np.uint8)
+    if array.max() > 16:
+        log.warning("%s: images that are not 8-bit are used unscaled, and these reach %g.", path, array.max())
+    return array.astype(np.float32)

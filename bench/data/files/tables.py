@@ -1,0 +1,196 @@
+"""Samples from a training table and, perhaps, a test table."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bench.core.errors import InputError
+from bench.core.labels import as_number
+from bench.data.cache import digest
+from bench.data.dataset import Originals
+from bench.data.features import FEW_CATEGORIES, RawFeatures
+from bench.data.files.columns import Column, Part, cycles
+from bench.data.files.notes import note_columns
+from bench.data.files.samples import Roles, Samples
+from bench.data.files.sheet import Sheet, normal, some
+from bench.data.files.tabular import read_table
+
+log = logging.getLogger(__name__)
+MOST_PROBLEMS = 20
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How the file is written. None: found from the file."""
+
+    header: bool
+    separator: str | None
+    decimal: str | None
+    day_first: bool | None
+
+
+@dataclass
+class Problems:
+    """Gathers every column's first problem for one message."""
+
+    found: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found.append(str(error))
+
+    def report(self, *hints: str) -> None:
+        if not self.found:
+            return
+        lines = [*self.found, *hints]
+        more = [f"... and {len(lines) - MOST_PROBLEMS} more."] * (len(lines) > MOST_PROBLEMS)
+        title = [f"The columns have {len(lines)} problems:"] * (len(lines) > 1)
+        raise InputError("\n  ".join(title + lines[:MOST_PROBLEMS] + more))
+
+
+@dataclass
+class Features:
+    """The feature columns' values, by kind."""
+
+    numbers: list[np.ndarray] = field(default_factory=list)
+    categories: list[np.ndarray] = field(default_factory=list)
+    cycles: list[np.ndarray] = field(default_factory=list)
+    texts: dict[str, list[str]] = field(default_factory=dict)
+    single: dict[str, np.ndarray] = field(default_factory=dict)  # the columns of one value a row, for the notes
+
+    def add(self, name: str, column: Column, kind: str | None, is_alone: bool) -> None:
+        """`kind` is the one that the user or the file declares."""
+        values = column.codes() if kind == "category" else np.empty(0)
+        if kind is None:
+            kind, values = column.read()
+            if kind == "category" and is_alone and column.is_mostly_unique and values.max() >= FEW_CATEGORIES:
+                kind = "text"  # short, or in a script without spaces
+        if kind == "text":
+            self.texts[name] = column.strings.to_pylist()
+            return
+        (self.categories if kind == "category" else self.numbers).append(values.reshape(len(values), -1))
+        if kind == "timestamp":
+            self.cycles.append(cycles(values))
+        if values.size == len(values):
+            self.single[name] = values.ravel()
+
+    def raw(self, rows: int) -> RawFeatures:
+        blocks = [(self.numbers, np.float64), (self.categories, np.int32), (self.cycles, np.float32)]
+        numbers, categories, turns = (np.hstack([np.empty((rows, 0), kind), *own]) for own, kind in blocks)
+        return RawFeatures(numbers, categories, turns)
+
+
+def from_tables(paths: list[Path], roles: Roles, notation: Notation) -> Samples:
+    option = "dataset.label and dataset.separator"
+    sheets = [read_table(path, roles.label, option, notation.separator, notation.header) for path in paths]
+    label = _label_name(sheets[0], roles.label, notation.header)
+    named = _named_columns(sheets[0], label, roles)
+    names = _feature_names(sheets[0], named)
+    problems, features = Problems(), Features()
+    marks = [_decimal_mark(sheet, names, named, notation.decimal, problems) for sheet in sheets]
+
+    def column(name: str) -> Column:
+        indices = [sheet.index(name, "that it has the training file's columns") for sheet in sheets]
+        return Column(list(map(Part, sheets, indices, marks)), notation.day_first)
+
+    def text(name: str) -> np.ndarray:
+        return np.concatenate([part.sheet.text(part.index) for part in column(name).parts])
+
+    labels, subclasses, moments = np.empty(0), None, None
+    with problems.gathered():
+        labels = text(label)
+        _check_header(sheets[0], label, labels[: len(sheets[0].rows)])
+    with problems.gathered():
+        subclasses = text(roles.subclass) if roles.subclass else None
+    with problems.gathered():
+        moments = column(roles.time).moments() if roles.time else None
+    for name in names:
+        with problems.gathered():
+            features.add(name, column(name), named.get(name), is_alone=len(names) == 1)
+    originals = _texts(paths[0], features.texts, declared=[name for name in names if named.get(name) == "text"])
+    problems.report(*([originals.note] if originals and not roles.text else []))
+    first_file = len(sheets[0].rows)
+    sheets.clear()  # their text is several times the size of the values
+    pa.default_memory_pool().release_unused()
+    note_columns(paths[0], features.single, labels)
+    return Samples(features.raw(len(labels)), labels, first_file, subclasses, moments, originals)
+
+
+def _label_name(sheet: Sheet, label: str, header: bool) -> str:
+    """Without a header, and in ARFF, the label is by custom the last column."""
+    by_custom = not header or sheet.names[-1] in sheet.nominal
+    return sheet.names[-1] if by_custom and label == "label" and label not in map(normal, sheet.names) else label
+
+
+def _named_columns(sheet: Sheet, label: str, roles: Roles) -> dict[str, str]:
+    """The role of each column that has one, by the column's own spelling. Any but text and category is no feature."""
+    wanted = {
+        "categorical": roles.categorical,
+        "text": roles.text,
+        "ignore": roles.ignore,
+        "time": [roles.time] if roles.time else [],
+        "subclass": [roles.subclass] if roles.subclass else [],
+        "label": [label],
+    }
+    named = dict.fromkeys(sheet.nominal, "category") | dict.fromkeys(sheet.row_names, "index")
+    problems = Problems()
+    for key, names in wanted.items():
+        for name in names:
+            with problems.gathered():
+                own = sheet.names[sheet.index(name, f"dataset.{key}")]
+                if key == "label" and named.get(own) in ("text", "time"):
+                    raise InputError(f"{own!r} is both dataset.label and dataset.{named[own]}. Change one of them.")
+                named[own] = "category" if key == "categorical" else key
+    problems.report()
+    return named
+
+
+def _feature_names(sheet: Sheet, named: dict[str, str]) -> list[str]:
+    if index := [name for name, role in named.items() if role == "index"]:
+        log.warning("%s: the pandas index %s is no feature, and is left out.", sheet.path, some(index))
+    if names := [name for name in sheet.names if named.get(name) in (None, "text", "category")]:
+        return list(dict.fromkeys(names))
+    raise InputError(f"{sheet.path} has no feature columns. Add some, or shorten dataset.ignore.")
+
+
+def _decimal_mark(sheet: Sheet, names: list[str], named: dict[str, str], given: str | None, problems: Problems) -> str:
+    wanted = {normal(name) for name in [*names, *named] if named.get(name, "time") == "time"}
+    with problems.gathered():
+        return given or sheet.decimal_mark([index for index, name in enumerate(sheet.names) if normal(name) in wanted])
+    return "."
+
+
+def _check_header(sheet: Sheet, label: str, labels: np.ndarray) -> None:
+    """A class with its column's name is a second header, or else the header is a row of data."""
+    index = sheet.index(label, "dataset.label")
+    if sheet.separator is None or not len(rows := np.flatnonzero(labels == sheet.names[index])):
+        return
+    for row in rows[:100].tolist():
+        if [column[row].as_py() for column in sheet.columns] == sheet.names:
+            raise InputError(f"{sheet.path}, line {sheet.rows[row]} repeats the header. Remove the line.")
+    if any(as_number(name) is not None and not name.isdigit() for name in sheet.names):
+        raise InputError(
+            f"{sheet.path}: {label!r} is a class, and the line taken for the header holds numbers. "
+            "If the file has no header, set dataset.header=false and leave dataset.label out."
+        )
+
+
+def _texts(path: Path, texts: dict[str, list[str]], declared: list[str]) -> Originals | None:
+    if not texts:
+        return None
+    items, names, doubt = ["\n".join(cells) for cells in zip(*texts.values(), strict=True)], some(list(texts)), None
+    note = (
+        f"{path}: column {names} holds free text. Add encoder=text, or list it in dataset.ignore or "
+        "dataset.categorical."
+    )
+    if len(texts) > max(1, len(declared)):
+        doubt = f"{path}: the columns {names} hold free text. List each in dataset.text or in dataset.ignore."
+    return Originals("text", items, digest(items), note, doubt)

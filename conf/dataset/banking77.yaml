@@ -1,0 +1,2 @@
+_target_: bench.data.named.banking77
+path: null  # else downloaded

@@ -1,0 +1,2 @@
+_target_: bench.data.named.electricity
+path: null  # else downloaded

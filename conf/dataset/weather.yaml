@@ -1,0 +1,2 @@
+_target_: bench.data.named.weather
+path: null  # else downloaded

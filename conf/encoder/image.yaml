@@ -1,0 +1,3 @@
+_target_: bench.data.encoders.Photos
+name: resnet18.a1_in1k  # a timm model on the Hugging Face hub, or a folder
+size: null  # the side of the model's input in pixels; else its own

@@ -1,0 +1,1 @@
+# The learner sees the inputs as they are.
