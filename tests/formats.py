@@ -1,6 +1,7 @@
 """Small files in the public data sets' true formats."""
 
 import gzip
+import pickle
 import struct
 
 import numpy as np
@@ -36,4 +37,20 @@ def write_cifar(root, classes):
     for name, part in zip(files, np.split(records, len(files)), strict=True):
         (folder / name).write_bytes(part.tobytes())
     (folder / names).write_text("".join(f"name{label}\n" for label in range(classes)) + "\n")
+    return images, labels
+
+
+def write_pickled_cifar(root, classes):
+    images = np.random.default_rng(0).integers(256, size=(300, 3, 32, 32), dtype=np.uint8)
+    labels, fine = np.arange(300) % classes, "fine_" * (classes == 100)
+    if classes == 10:
+        folder, meta = root / "cifar-10-batches-py", "batches.meta"
+        files = [*(f"data_batch_{number}" for number in range(1, 6)), "test_batch"]
+    else:
+        folder, meta, files = root / "cifar-100-python", "meta", ["train", "test"]
+    folder.mkdir()
+    for name, rows in zip(files, np.split(np.arange(300), len(files)), strict=True):
+        batch = {"data": images[rows].reshape(len(rows), -1), f"{fine}labels": labels[rows].tolist()}
+        (folder / name).write_bytes(pickle.dumps(batch))
+    (folder / meta).write_bytes(pickle.dumps({f"{fine}label_names": [f"name{label}" for label in range(classes)]}))
     return images, labels

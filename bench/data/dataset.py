@@ -2,6 +2,7 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -123,3 +124,11 @@ def image_dataset(
     """A data set from its training part and its test part, where each class is its own subclass."""
     subclasses = np.concatenate(labels, dtype=np.int64)
     return Dataset(np.concatenate(images), subclasses, len(labels[0]), names, names, np.arange(len(names)), divisor)
+
+
+def checked_images(images: list[np.ndarray], labels: list[np.ndarray], names: list[str], folder: Path) -> Dataset:
+    counts_match = [len(part) for part in images] == [len(part) for part in labels]
+    labels_match = set(np.unique(labels[0])) == set(range(len(names))) >= set(np.unique(labels[1]))
+    if not (counts_match and labels_match and images[0].shape[1:] == images[1].shape[1:]):
+        raise InputError(f"The images and labels in {folder} do not belong together. Replace them with one full set.")
+    return image_dataset(images, labels, names)

@@ -1,13 +1,16 @@
 import gzip
 import hashlib
+import io
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from formats import write_cifar, write_idx
+from formats import write_cifar, write_idx, write_pickled_cifar
+from PIL import Image
 
 from bench.core.errors import InputError
-from bench.data import public
+from bench.data import cifar, named, public
 
 MNIST_MD5 = [
     "6bbc9ace898e44ae57da46a324031adb",
@@ -59,9 +62,104 @@ def test_a_download_goes_to_the_cache_and_a_failed_one_says_what_to_put_where(tm
     def offline(root, download):
         raise RuntimeError("Error downloading")
 
-    monkeypatch.setattr(public, "user_cache_path", lambda name: tmp_path)
+    monkeypatch.setenv("SKEWBENCH_CACHE", str(tmp_path))
     monkeypatch.setattr("torchvision.datasets.KMNIST", offline)
     with pytest.raises(InputError, match=f"download failed.*train-images-idx3-ubyte.* in {tmp_path}"):
         public.kmnist(None)
     monkeypatch.setattr("torchvision.datasets.KMNIST", lambda root, download: write_idx(root / "KMNIST" / "raw"))
     assert public.kmnist(None).train_size == 60
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_cut_download_is_fetched_again_but_a_user_s_file_is_kept(tmp_path, monkeypatch, zipped):
+    monkeypatch.setenv("SKEWBENCH_CACHE", str(tmp_path))
+    monkeypatch.setattr("torchvision.datasets.KMNIST", lambda root, download: write_idx(root / "KMNIST/raw", zipped))
+    whole = public.kmnist(None).fingerprint
+    file = next(tmp_path.glob("KMNIST/raw/t10k-images*"))
+    file.write_bytes(file.read_bytes()[:100])
+    with pytest.raises(InputError, match="truncated"):
+        public.kmnist(str(tmp_path))
+    assert file.stat().st_size == 100 and public.kmnist(None).fingerprint == whole
+
+
+@pytest.mark.parametrize("other", [public.fashion_mnist, public.kmnist])
+def test_mnist_s_files_are_not_taken_for_another_set(tmp_path, other):
+    write_idx(tmp_path, zipped=True)
+    shutil.copy(Path(public.__file__).parent / "mnist" / "train-labels-idx1-ubyte.gz", tmp_path)
+    with pytest.raises(InputError, match=r"train-labels.* belongs to MNIST.*dataset=mnist"):
+        other(str(tmp_path))
+
+
+@pytest.mark.skipif(not public.DEBIAN_FASHION.is_dir(), reason="needs Debian's dataset-fashion-mnist")
+def test_fashion_mnist_is_not_taken_for_mnist(tmp_path):
+    write_idx(tmp_path, zipped=True)
+    shutil.copy(public.DEBIAN_FASHION / "t10k-images-idx3-ubyte.gz", tmp_path)
+    with pytest.raises(InputError, match="dataset=fashion_mnist"):
+        public.mnist(str(tmp_path))
+
+
+def test_kmnist_is_not_silently_taken_for_mnist(tmp_path, monkeypatch, caplog):
+    write_idx(tmp_path, zipped=True)
+    monkeypatch.setattr(public, "PUBLISHED_SIZE", 60)
+    assert public.mnist(str(tmp_path)) and "not the published file of MNIST" in caplog.text
+    packed = (tmp_path / "train-labels-idx1-ubyte.gz").read_bytes()
+    monkeypatch.setattr(public, "KMNIST_LABELS_MD5", {hashlib.md5(packed).hexdigest()})
+    with pytest.raises(InputError, match="dataset=kmnist"):
+        public.mnist(str(tmp_path))
+
+
+def test_our_checksums_are_torchvision_s():
+    from torchvision.datasets import CIFAR10, CIFAR100, KMNIST
+
+    listed = [[*c.train_list, *c.test_list, (c.meta["filename"], c.meta["md5"])] for c in (CIFAR10, CIFAR100)]
+    assert dict(listed[0] + listed[1]) == cifar.PICKLE_MD5
+    assert {md5 for name, md5 in KMNIST.resources if "labels" in name} == public.KMNIST_LABELS_MD5
+
+
+@pytest.mark.parametrize("classes", [10, 100])
+def test_cifar_is_unpickled_only_if_all_checksums_match(tmp_path, monkeypatch, classes):
+    images, labels = write_pickled_cifar(tmp_path, classes)
+    load = getattr(public, f"cifar{classes}")
+    sums = {file.name: hashlib.md5(file.read_bytes()).hexdigest() for file in tmp_path.glob("*/*")}
+    with monkeypatch.context() as patch:
+        patch.setattr(cifar, "PICKLE_MD5", sums | {"meta": "", "batches.meta": ""})
+        patch.setattr(cifar.pickle, "loads", None)
+        with pytest.raises(InputError, match="meta lacks the published checksum"):
+            load(str(tmp_path))
+    monkeypatch.setattr(cifar, "PICKLE_MD5", sums)
+    data = load(str(tmp_path))
+    assert np.array_equal(data.inputs, images) and np.array_equal(data.subclasses, labels)
+
+
+def test_cifar_from_folders_of_images(tmp_path):
+    for part, green in [("train", 50), ("test", 60)]:
+        for label in range(10):
+            (tmp_path / part / f"name{label}").mkdir(parents=True)
+            Image.new("RGB", (32, 32), (label, green, 0)).save(tmp_path / part / f"name{label}" / "0.png")
+    data = public.cifar10(str(tmp_path))
+    assert data.train_size == 10 and data.inputs[13, :, 0, 0].tolist() == [3, 60, 0] and data.subclasses[13] == 3
+    with pytest.raises(InputError, match="is not CIFAR-100"):
+        public.cifar100(str(tmp_path))
+
+
+def test_a_named_table_is_downloaded_until_its_checksum_matches(tmp_path, monkeypatch):
+    whole, urls = b"x,target\n1,0\n2,0\n3,1\n4,1\n", []
+    answers = iter([whole[:-4], whole, whole])
+    monkeypatch.setenv("SKEWBENCH_CACHE", str(tmp_path))
+    monkeypatch.setitem(named.SHA256, "weather.csv", hashlib.sha256(whole).hexdigest())
+    monkeypatch.setattr("urllib.request.urlopen", lambda url, timeout: urls.append(url) or io.BytesIO(next(answers)))
+    with pytest.raises(InputError, match=r"checksum.*dataset\.path"):
+        named.weather(None)
+    assert not list(tmp_path.glob("*/weather.csv"))
+    assert named.weather(None).fingerprint == named.weather(None).fingerprint and len(urls) == 2
+    (tmp_path / "weather" / "weather.csv").write_bytes(whole[:-4])
+    assert len(named.weather(None).inputs) == 4 and urls == [f"{named.STREAMS}/weather.csv"] * 3
+
+
+def test_a_named_table_from_a_path_is_noted_if_it_differs(tmp_path, caplog):
+    (tmp_path / "elec.csv").write_text("x,class\n1,0\n2,0\n3,1\n4,1\n")
+    for name in ("train.csv", "test.csv"):
+        (tmp_path / name).write_text("text,category\nhi,a\nbye,b\n")
+    assert named.electricity(str(tmp_path)).fingerprint == named.electricity(str(tmp_path / "elec.csv")).fingerprint
+    assert named.banking77(str(tmp_path)).originals.items == ["hi", "bye"] * 2
+    assert "differs from the published elec.csv" in caplog.text

@@ -1,3 +1,4 @@
+import os
 import unicodedata
 
 import numpy as np
@@ -9,7 +10,8 @@ from PIL import Image
 
 from bench.core import limits
 from bench.core.errors import InputError
-from bench.data.files import load
+from bench.core.labels import in_order, lookalikes
+from bench.data.files import images, load
 
 CLEAN = "a,b,label\n1.5,2,NA\n-0.25,4,NA\n3,1e2,NA\n7,8,cat\n9,10.125,cat\n"
 LINES = CLEAN.splitlines()
@@ -47,13 +49,15 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("title\n\n" + CLEAN.replace("\n7,8", "\n \n7,"), "line 8, column 'b': the value is missing"),
-        (CLEAN.replace("7,8", "7,NaN"), "line 5, column 'b': the value is missing"),
+        ("title\n\n" + CLEAN.replace("\n7,8", "\n \n7,x"), "line 8, column 'b': 'x' is not"),
+        (CLEAN.replace("7,8", "7,inf"), "line 5, column 'b': the value is infinite"),
+        (CLEAN + CLEAN, "line 7 repeats the header"),
+        (CLEAN.partition("\n")[2], "dataset.header=false"),
         (CLEAN.replace("7,8", "7,1e99"), "too large"),
         (CLEAN.replace("8,cat", "8,"), "line 5, column 'label': the value is missing"),
         (CLEAN.replace("7,8", "red,8"), "line 5, column 'a': 'red'.*dataset.ignore"),
         (CLEAN + "1,2,3,4\n", "line 7 has 4 cells"),
-        (CLEAN + "1,2,dog\n", "'dog' .first at sample 6. is too small"),
+        ("a,label\n1,x\n2,y\n", "no class has two samples"),
         (CLEAN.replace("label", "kind"), "'kind'.*dataset.label"),
         (CLEAN.replace("a,b", "a,a"), "2 columns named 'a'"),
         (CLEAN.replace("cat", "NA"), "only the class"),
@@ -117,8 +121,12 @@ def test_image_folders(tmp_path, caplog):
         (tmp_path / stray).write_text("x")
     data = load(str(tmp_path))
     assert data.inputs.shape == (4, 1, 3, 4) and data.features(0) == pytest.approx(0.2) and "notes.txt" in caplog.text
-    Image.new("L", (5, 5)).save(tmp_path / "b" / "3.png")
-    with pytest.raises(InputError, match=r"3\.png is 5×5, but .* is 4×3"):
+    Image.new("L", (5, 5), 255).save(tmp_path / "b" / "3.png")
+    for size, side in [(None, 64), (2, 2)]:
+        mixed = load(str(tmp_path), size=size).in_order()
+        assert mixed.shape == (1, side, side) and mixed.inputs.mean(axis=(1, 2, 3)).tolist() == [51] * 4 + [255]
+    (tmp_path / "b" / "4.ppm").write_bytes(b"P6 x y 255 ")  # Pillow raises ValueError
+    with pytest.raises(InputError, match=r"4\.ppm cannot be read"):
         load(str(tmp_path))
 
 
@@ -147,7 +155,36 @@ def test_an_offset_such_as_a_timestamp_s_does_not_change_a_scaled_feature(tmp_pa
         ("a,b,label\n0,0,NA\n1,1,cat\n", None),
     ],
 )
-def test_a_test_set_that_would_mislead_gets_a_note(tmp_path, caplog, test, note):
+def test_a_test_set_that_would_mislead_gets_a_note(tmp_path, test, note):
     (tmp_path / "test.csv").write_text(test)
-    read(tmp_path, CLEAN, test_path=str(tmp_path / "test.csv"))
-    assert note in caplog.text if note else not caplog.text
+    notes = read(tmp_path, CLEAN, test_path=str(tmp_path / "test.csv")).test_notes
+    assert note in notes[0] if note else not notes
+
+
+def test_a_class_of_one_sample_is_trained_on(tmp_path):
+    data = read(tmp_path, CLEAN + "1,2,dog\n")
+    assert (
+        5 in data.rows[: data.train_size] and "'dog'" in data.test_notes[0] and "cannot be tested" in data.test_notes[0]
+    )
+
+
+def test_a_large_folder_is_decoded_once_until_a_file_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("SKEWBENCH_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setattr(images, "WORTH_CACHING_FILES", 1)
+    for name in ("a/1.bmp", "a/2.bmp", "b/1.bmp", "b/2.bmp"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.new("L", (2, 2), 1).save(tmp_path / name)
+    first = load(str(tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr(images, "open_image", None)
+        assert load(str(tmp_path)).fingerprint == first.fingerprint
+    before = (tmp_path / "b/2.bmp").stat()
+    Image.new("L", (2, 2), 9).save(tmp_path / "b/2.bmp")
+    os.utime(tmp_path / "b/2.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert load(str(tmp_path)).inputs.max() == 9
+
+
+def test_long_integer_labels_are_told_apart_and_sorted_exactly():
+    labels = ["99999999999999999", "100000000000000000", "100000000000000001"]
+    assert in_order(labels[::-1]) == labels and lookalikes(labels) is None
+    assert lookalikes(["100000000000000000", "1e17"]) and lookalikes(["1", "1.0"])

@@ -30,6 +30,8 @@ def note_columns(path: object, columns: dict[str, np.ndarray], labels: np.ndarra
             log.warning("%s: column %r counts the rows. If it is no feature, list it in dataset.ignore.", path, name)
         if _gives_away(np.nan_to_num(values[rows], nan=np.inf), classes, is_ordered=not is_category):
             telling.append(name)
+    if gaps := [name for name, values in columns.items() if np.isnan(values).any()]:
+        log.warning("%s: column %s has missing values. They get the training rows' median.", path, some(gaps))
     if telling:
         log.warning(
             "%s: column %s alone gives the label away. If it is an id, or is not known before the label, list it in "
