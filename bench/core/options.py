@@ -71,7 +71,7 @@ def nested_targets(value: Any) -> list[str]:
         return [name for item in value for name in nested_targets(item)]
     if not isinstance(value, Mapping):
         return []
-    return [str(value["_target_"])] * ("_target_" in value) + nested_targets(list(value.values()))
+    return ([str(value["_target_"])] if "_target_" in value else []) + nested_targets(list(value.values()))
 
 
 def _built(key: str, value: Any) -> Any:

@@ -97,6 +97,8 @@ class Rehearsal:
                 return self._read_latents(ids)
             case "gradient":
                 return self.model.gradient_cosines(np.append(self._ids[-1], ids))
+            case "incoming":
+                return self._samples.labels(self._incoming)
             case "interference":
                 return self.model.interference(self._incoming, ids)
 

@@ -117,6 +117,10 @@ class Buffer:
         """How much each slot's loss would rise after a step on the current stream batch alone."""
         return self._read("interference", slots)
 
+    def incoming_labels(self) -> np.ndarray:
+        """Those of the stream batch for which a retrieval is drawing."""
+        return self._storage.read("incoming", 0)
+
     def _read(self, signal: str, slots: Slots) -> Any:
         if signal not in self._signals:
             raise InputError(f"The signal {signal!r} was read but not declared. Add it to the class's `signals`.")

@@ -30,9 +30,12 @@ class MIR(Uniform):
 
     signals = ("interference",)
 
-    def __init__(self, candidates: Count = 50) -> None:
-        self.candidates = candidates
+    def __init__(self, candidates: Count = 50, other_classes: bool = False) -> None:
+        self.candidates, self.other_classes = candidates, other_classes
 
     def draw(self, memory: Buffer, count: int, rng: np.random.Generator) -> np.ndarray:
-        slots = super().draw(memory, min(max(self.candidates, count), len(memory)), rng)
-        return slots[np.argsort(-memory.interference(slots), kind="stable")[:count]]
+        eligible = np.arange(len(memory))
+        if self.other_classes:  # the authors leave the current task out; here the batch's classes stand for it
+            eligible = eligible[~np.isin(memory.labels, memory.incoming_labels())]
+        slots = eligible[rng.choice(len(eligible), min(max(self.candidates, count), len(eligible)), replace=False)]
+        return slots[np.argsort(-memory.interference(slots), kind="stable")[:count]] if len(slots) else slots

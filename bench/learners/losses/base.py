@@ -74,8 +74,8 @@ class Loss:
 
     def _check(self, value: object, logits: Tensor) -> None:
         """Only the logits' gradient is used. Anything else in the loss would silently stay untrained."""
-        name = type(self).__name__
-        if not isinstance(value, Tensor) or not any(leaf is logits for leaf in (found := leaves(value))):
+        name, found = type(self).__name__, leaves(value) if isinstance(value, Tensor) else []
+        if not any(leaf is logits for leaf in found):
             raise InputError(f"{name} does not depend on the logits. Compute it from them, without detaching.")
         if len(found) > 1:
             raise InputError(
