@@ -10,7 +10,7 @@ LEADERBOARD := leaderboard-diverse leaderboard-drift memory-sizes split-mnist-ta
 BEYOND := cover-table cover-unmerged cover-elsewhere recommended-ablation drift-remedy-table drift-remedy-figure
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings
 
-.PHONY: help install demo test lint smoke paper leaderboard beyond tune benchmark $(EXPERIMENTS)
+.PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune benchmark $(EXPERIMENTS)
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -29,7 +29,10 @@ demo: $(READY) ## both papers, small, on MNIST
 	$(RUN) experiment=demo_drift $(ARGS)
 
 test: $(READY) ## the tests
-	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 -m "not smoke"
+	$(BIN)/pytest --quiet --numprocesses=auto --maxprocesses=4 -m "not smoke and not hub"
+
+test-hub: $(READY) ## the tests that download a pretrained model
+	$(BIN)/pytest --quiet -m hub
 
 smoke: $(READY) ## short sweeps over every option, locally and through submitit
 	$(BIN)/pytest --quiet --numprocesses=2 -m smoke

@@ -2,15 +2,22 @@ import functools
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from bench.engine.stream import run_stack
 
+from bench.core.spec import RunSpec, used
+from bench.engine import check as checking
+from bench.engine.machine import repeatable
 from bench.engine.pretrain import pretrain
+from bench.engine.train import train as train_cohort
+from bench.engine.trial import Trial
 from bench.memory.buffer import Buffer
 from bench.report.metrics import Scores
+from bench.sweep import identity
 from bench.sweep.compose import Composer
+from bench.sweep.runner import Runner
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
@@ -18,26 +25,64 @@ SMALL = "dataset=digits memory.size=30 trainer.steps_per_batch=1"
 
 
 @functools.cache
-def composer():
-    return Composer([])
+def composer(*folders):
+    return Composer(list(folders))
 
 
 def runs(line):
-    return composer().sweep(shlex.split(line)).runs
+    """With their ids, for networks of built-in parts."""
+    sweep = composer().sweep(shlex.split(line))
+    return identity.identified(sweep.runs, {}, sweep.workshop)
 
 
 def configs(line):
-    return [run.config for run in runs(line)]
+    return [run.config for run in composer().sweep(shlex.split(line)).runs]
 
 
-def train(stack):
-    """The arrays of each run, trained in this process as one stack."""
-    drift = stack[0]["stream"]["_target_"].endswith("drift")
-    return [arrays for _, arrays in run_stack(stack, pretrain(stack) if drift else [None] * len(stack))]
+def spec(config):
+    """On the CPU, like the references that the tests compare with."""
+    config = {**config, "trainer": {**config["trainer"], "device": "cpu"}}
+    return RunSpec.of(used(config, checking.groups_used(config)))
+
+
+def trial(line):
+    started = Trial(spec(configs(line)[0]))
+    started.start()
+    return started
+
+
+def records(cohort, save=()):
+    """Trained in this process, as one cohort."""
+    specs = [spec(config) for config in cohort]
+    with repeatable():
+        shared = specs[0].data["stream"]["_target_"].endswith("drift") and Trial(specs[0]).shares_pretraining
+        return list(train_cohort(specs, pretrain(specs) if shared else [None] * len(specs), save))
+
+
+def train(cohort):
+    return [record.arrays for record in records(cohort)]
 
 
 def final(arrays):
-    return Scores(arrays["confusion"][-1], arrays["class_of"])
+    return Scores.of(arrays["confusion"][-1], arrays["class_of"])
+
+
+def stored(line, folder, between=lambda: None):
+    """Run a sweep in this process, without a report. Returns its runs' ids in the store, and how many it trained."""
+    sweep = composer(folder).sweep([*shlex.split(line), f"output_dir={folder / 'outputs'}"])
+    with Runner(replace(sweep, debug=True)) as runner:
+        found = runner.identify(lambda: None)
+        runner.check(pending := runner.pending(found))
+        between()
+        assert runner.train(pending) == []
+    return [identity.stored_id(run, sweep.workshop) for run in found], len(pending)
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
 
 
 def command(module, line, cwd, **options):

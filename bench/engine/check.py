@@ -79,9 +79,7 @@ def _check_scenario(trial: Trial) -> None:
     trainer.check(trial.memory, scenario.data.shape)
     in_time = isinstance(scenario.protocol, Prequential)
     if in_time and isinstance(trainer, Offline):
-        raise InputError(
-            "This trainer learns only after the stream, so it cannot test and then train. Use trainer=replay."
-        )
+        raise InputError("This trainer learns only after the stream, so it cannot test first. Use trainer=replay.")
     if len(scenario.checkpoints) * len(scenario.class_of) * trial.classes > MOST_COUNTS:
         raise InputError(
             f"{len(scenario.checkpoints):,} checkpoints are too many for {trial.classes} classes. Raise evaluation.every."
@@ -91,9 +89,7 @@ def _check_scenario(trial: Trial) -> None:
             "This trainer starts a new model, whose latent space is unrelated to the old. Use latent=none."
         )
     if trial.decoder and (in_time or not len(scenario.pretraining)):
-        raise InputError(
-            "latent=decoder compares with a pre-trained encoder on held-out data. Use stream=drift and evaluation=holdout."
-        )
+        raise InputError("latent=decoder needs pre-training and held-out data. Use stream=drift, evaluation=holdout.")
     if len(scenario.pretraining) and not (trial.shares_pretraining or trainer.keeps_pretrained_weights):
         raise InputError("This trainer starts a new model, but the learner pre-trains its own. Use another trainer.")
     if trial.learner.needs_task_ends and not len(scenario.task_ends) + len(scenario.pretraining):

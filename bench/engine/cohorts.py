@@ -50,7 +50,8 @@ class Stack:
             and type(network.model) is MLP
             and trial.trainer.engine != "autograd"
             and optimizer["_target_"] in (SGD, ADAM)
-            and {key for key, value in optimizer.items() if value} - {"_partial_"} == {"_target_", "lr"}
+            and optimizer.keys() <= {"_target_", "_partial_", "lr", "weight_decay"}
+            and not optimizer.get("weight_decay")
             and network._augmentation is None
         )
 

@@ -17,7 +17,7 @@ LABEL_BYTES = 8
 
 
 class Rehearsal:
-    """A learner's memory. It stores sample ids, so a policy can reach no sample but those stored and the arriving one."""
+    """A learner's memory. It stores sample ids, so a policy can reach none but those stored and the arriving one."""
 
     model: LiveModel  # set by a learner that has a model, for policies and retrievals that ask it
 

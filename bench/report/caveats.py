@@ -30,7 +30,7 @@ def machines(results: Tables) -> str:
     ]
     if not mixed:
         return ""
-    return f" These runs differ in {'; '.join(mixed)}, which can move results. For a strict comparison, use a new output_dir."
+    return f" These runs differ in {'; '.join(mixed)}, which can move results. To train anew, set output_dir."
 
 
 def unnamed_differences(results: Tables) -> pd.DataFrame:
@@ -42,6 +42,11 @@ def unnamed_differences(results: Tables) -> pd.DataFrame:
         row = {group: run[group] for group in METHOD[1:] if run.get(group)}
         rows.append(row | {key: value for group in METHOD for key, value in _flat(config.get(group), group)})
     table = pd.DataFrame(rows, index=runs["label"], dtype=object)
+    # Two learners' own keys are not comparable just because they share a name.
+    for group in METHOD[1:]:
+        if group in table and table[group].nunique() > 1 and group != "trainer":
+            own = [c for c in table if c.startswith(f"{group}.") and c != "memory.size"]
+            table = table.drop(columns=[c for c in own if table.groupby(group)[c].nunique().max() < 2])
     by_setting = table.groupby(runs["setting"].to_numpy())
     differs = by_setting.nunique().max() > 1
     return table[[column for column in table if differs[column] and column not in results.method_axes]]

@@ -43,9 +43,9 @@ def summary_table(summary: pd.DataFrame, balanced: bool = False, along: bool = F
     notes = {
         "accuracy": "Percent: the mean over seeds ± its 95% t interval.",
         "balanced accuracy": "Balanced accuracy is the mean recall over classes.",
-        "accuracy change": "A change is from the pre-trained model to the last; the minority is the stream's rarest class.",
-        "forgetting": "Forgetting is a class's best earlier recall since it arrived minus its last, averaged over classes.",
-        "last label balanced": "Each row was predicted before its label arrived; `last label` just repeats the latest one.",
+        "accuracy change": "A change is since pre-training; the minority is the stream's rarest class.",
+        "forgetting": "Forgetting is a class's best earlier recall minus its last, averaged over classes.",
+        "last label balanced": "Rows are predicted before their labels arrive; `last label` repeats the latest one.",
         "average accuracy": "Average and worst accuracy are over the checkpoints, on the classes seen by then.",
         "wrong labels": "Wrong labels are those in the final memory.",
         "task ends": "A learner that is told of task ends also sees each task's samples again then.",
@@ -100,8 +100,8 @@ def paired_table(pairs: pd.DataFrame, metric: str = "accuracy") -> Table:
     cells["difference"] = plus_minus(pairs["difference"], pairs["ci95"], signed=True)
     cells["p (Holm)"] = p_values(pairs["p_holm"])
     note = (
-        f"{metric.replace('_', ' ').capitalize()} minus the baseline's on the same seed, in points ± the 95% t interval. "
-        "p is from the paired t-test, corrected by Holm's method for all rows of this table."
+        f"{metric.replace('_', ' ').capitalize()} minus the baseline's on the same seed, in points ± the 95% t "
+        "interval. p is from the paired t-test, corrected by Holm's method for all rows of this table."
     )
     if (pairs["seeds"] == 0).any():
         note += " A row has 0 seeds where one side has no finished run; `all` needs a result in every setting."

@@ -1,108 +1,291 @@
+"""The contract of every learner, and what defines each of them."""
+
+import runpy
+
 import numpy as np
 import pytest
 import torch
-from bench.engine.setup import Setup
-from bench.engine.stacked import Autograd, StackedMLP, stack_width
-from support import SMALL, configs, train
+from sklearn.datasets import load_digits
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import SGDClassifier
+from support import EXAMPLES, SMALL, configs, final, records, spec, train, trial
 from torch import nn
+from torch.nn.functional import cross_entropy
 
-from bench.core.seeds import generator
-from bench.engine.feed import Feed
-from bench.engine.loop import train as loop
+import bench
+from bench.core.options import bind
+from bench.engine import kept
+from bench.learners.augment import crop_flip, shifted
 from bench.learners.averaging import AveragedWeights
-from bench.learners.inputs import Inputs
-from bench.learners.models import MLP
+from bench.learners.methods.agem import AGEM
+from bench.learners.methods.ewc import EWC
+from bench.learners.methods.lwf import LwF
+from bench.learners.methods.scr import SCR
+from bench.learners.methods.slda import StreamingLDA
+from bench.sweep.catalogue import CONF, options
 
-TOLERANCE = 1e-4  # on every weight; docs/speed.md states it
-
-
-def feed(setup, draws=1):
-    phase = setup.trainer.phase(setup.scenario, setup.memory, generator(setup.seed, "epochs"))
-    return Feed(phase, setup.scenario, setup.memory, draws, setup.trainer.shift, generator(setup.seed, "shift"))
-
-
-def weights(model):
-    return nn.utils.parameters_to_vector(model.parameters()).detach().clone()
+LEARNERS = options("learner", [CONF])
+LIGHT = {"randumb": "learner.width=100", "river": "+learner.estimator.n_models=2"}
+BRIEF = f"{SMALL} memory=cbrs model.hidden=[12] imbalance.factors=[0.08] trainer.lr=0.01"
 
 
-def plain_torch(setup):
-    """The same steps with torch.nn and torch.optim alone."""
-    model, steps = setup.new_model(), feed(setup)
-    optimizer = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}[setup.trainer.optimizer]
-    optimizer = optimizer(model.parameters(), lr=setup.trainer.lr)
-    drawn = steps.draw(0, steps.checkpoints[-1])
-    for ids, labels, part in zip(drawn.ids, drawn.labels, drawn.part, strict=True):
-        optimizer.zero_grad()
-        x, y = torch.tensor(setup.scenario.data.features(ids[part >= 0])), torch.tensor(labels[part >= 0])
-        nn.functional.cross_entropy(model(x), y).backward()
-        optimizer.step()
-    return weights(model)
+def option(name):
+    return f"learner={name} {LIGHT.get(name, '')}"
 
 
-@pytest.mark.parametrize("learner", [StackedMLP, Autograd])
-@pytest.mark.parametrize("optimizer", ["trainer.optimizer=adam", "trainer.optimizer=sgd trainer.lr=0.1"])
-def test_a_stack_of_unequal_streams_agrees_with_plain_torch(learner, optimizer):
-    stack = configs(
-        f"{SMALL} memory=cbrs loss=mean model.hidden=[30,20] seed=0-1 imbalance.factors=[0.2],[0.5] {optimizer}"
-    )
-    setups = [Setup(config) for config in stack]
-    models, feeds, ends = [setup.new_model() for setup in setups], [feed(setup) for setup in setups], {}
-    assert len({one.checkpoints[-1] for one in feeds}) > 1
-    trainer = setups[0].trainer
-    for due in loop(learner(models, trainer.optimizer, trainer.lr), setups[0].new_loss(), feeds, setups[0].inputs):
-        ends |= {run: weights(models[run]) for run in due}
-    for run, config in enumerate(stack):
-        assert (ends[run] - weights(Setup(config).new_model())).abs().max() > 100 * TOLERANCE
-        torch.testing.assert_close(ends[run], plain_torch(Setup(config)), atol=TOLERANCE, rtol=0)
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_learner_keeps_the_contract(name):
+    keys = configs(option(name))[0]["learner"]
+    assert bench.check_learner(lambda task: bind("learner", keys, 1)(task)) is None
+
+
+@pytest.mark.parametrize("name", ["nearest_mean.NearestMean", "anchored.Anchored"])
+def test_the_example_learners_keep_it_too(name):
+    file = EXAMPLES / "own" / f"{name.partition('.')[0]}.py"
+    assert bench.check_learner(runpy.run_path(str(file))[name.partition(".")[2]]) is None
+    assert len(file.read_text().splitlines()) <= 25
+
+
+class Unseeded(StreamingLDA):
+    def learn(self, x, y):
+        super().learn(x + np.random.default_rng().random(), y)
+
+
+class SelfTaught(StreamingLDA):
+    def predict(self, x):
+        super().learn(x, super().predict(x).argmax(1))
+        return super().predict(x)
+
+
+class Transductive(StreamingLDA):
+    def predict(self, x):
+        return super().predict(x - x.mean(0))
+
+
+class Idle(StreamingLDA):
+    def learn(self, x, y):
+        pass
+
+
+class Undefined(StreamingLDA):
+    def predict(self, x):
+        return super().predict(x) * 0
+
+
+class Labels(StreamingLDA):
+    def predict(self, x):
+        return super().predict(x).argmax(1)
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("learner", "reason"),
     [
-        "experiment=drift stream.size=3000 trainer.pretrain.epochs=1 stream.checkpoints=1",
-        f"{SMALL} model.hidden=[21] trainer.shift=1 trainer.average=5 loss=logit_adjusted loss.window=9",
-        f"{SMALL} model.hidden=[21] loss=derpp",
+        (Unseeded, "same seed"),
+        (SelfTaught, "changed what it learned"),
+        (Transductive, "other rows"),
+        (Idle, "Check that it learns"),
+        (Undefined, "NaN"),
+        (Labels, r"shape \(40, 4\)"),
     ],
 )
-def test_a_run_does_not_depend_on_its_stack(line):
-    stack = configs(f"{line} seed=0-2")
-    for together, config in zip(train(stack), stack, strict=True):
-        np.testing.assert_equal(together, train([config])[0])
+def test_the_contract_catches_a_faulty_learner(learner, reason):
+    with pytest.raises(AssertionError, match=reason):
+        bench.check_learner(learner)
 
 
-@pytest.mark.parametrize("loss", ["class_weighted", "logit_adjusted", "ace", "derpp"])
-@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
-def test_no_step_waits_for_the_device(loss, optimizer):
-    """Tensors on the meta device have no values, so reading one on the host would raise."""
-    setups = [Setup(c) for c in configs(f"{SMALL} seed=0-1 loss={loss} trainer.shift=1 imbalance.factors=[0.02]")]
-    data, criterion = setups[0].scenario.data, setups[0].new_loss()
-    models = [setup.new_model().to("meta") for setup in setups]
-    criterion.stored_logits = torch.zeros(2, len(data.inputs), 5, device="meta")
-    feeds, inputs = [feed(s, criterion.replay_draws) for s in setups], Inputs(data.inputs, 16, torch.device("meta"))
-    reached = list(loop(StackedMLP(models, optimizer, 0.1), criterion, feeds, inputs, AveragedWeights(models, 3)))
-    assert sum(map(len, reached)) == 10
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_learner_is_pretrained_under_drift_and_can_be_kept(name):
+    (config,) = configs(f"{BRIEF} {option(name)} stream=drift stream.size=150 diversity=none trainer.pretrain.lr=0.3")
+    (record,) = records([config], ["model"] * (name != "river"))
+    assert np.trace(record.arrays["confusion_before"]) > 0.2 * 359 and record.facts["bytes"] > 0
+    if name != "river":
+        scenario = trial(f"{BRIEF} diversity=none").scenario
+        scores = kept.load(spec(config), record.kept["model"])(
+            torch.tensor(scenario.data.inputs[scenario.held_out]) / 16
+        )
+        assert np.bincount(scores.argmax(1), minlength=10).tolist() == record.arrays["confusion"][-1].sum(0).tolist()
 
 
-def test_stacks_are_bounded_by_memory(monkeypatch):
-    def width(hidden, device):
-        return stack_width(MLP((784,), 10, hidden), "auto", "adam", 20, torch.device(device))
+@pytest.mark.parametrize("memory", sorted(set(options("memory", [CONF])) - {"none", "dcbrs_literal"}))
+@pytest.mark.parametrize("name", ["lwf", "agem", "scr"])
+def test_gradient_learners_combine_with_every_memory(name, memory):
+    (arrays,) = train(configs(f"{BRIEF} learner={name} memory={memory} memory.size=15 imbalance.factors=[0.03]"))
+    assert len(set(arrays["memory_ids"])) == 15
 
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (2**30, 2**31))
-    assert width([250, 250], "cpu") == 1 < width([20], "cpu")
-    assert 10 < width([250, 250], "cuda") < 2**30 / (16 * 262_000)
+
+def test_slda_agrees_with_scikit_learn_in_any_order_and_batching():
+    x, y = load_digits(return_X_y=True)
+    x, y = x[:, x.std(0) > 1], y
+    x, y = (np.concatenate([part[y == label][:150] for label in range(10)]) for part in (x, y))
+    learner, order = (
+        StreamingLDA(bench.Task((x.shape[1],), 10), shrinkage=0.1),
+        np.random.default_rng(0).permutation(1500),
+    )
+    for rows in np.split(order, [1, 2, 9, 500]):
+        learner.learn(torch.tensor(x[rows]), torch.tensor(y[rows]))
+    theirs = LinearDiscriminantAnalysis("lsqr", shrinkage=0.1).fit(x, y)
+    np.testing.assert_allclose(learner.predict(torch.tensor(x)).softmax(1), theirs.predict_proba(x), atol=1e-8)
+
+
+def test_the_scikit_learn_adapter_is_a_plain_loop_over_partial_fit():
+    line = f"{BRIEF} learner=sklearn +learner.estimator.random_state=3 stream=shuffled"
+    (record,), scenario = records(configs(line), ["predictions"]), trial(line).scenario
+    plain, x = SGDClassifier(random_state=3), scenario.data.features(np.arange(1797)).astype(float)
+    for ids in np.split(scenario.stream, range(10, len(scenario.stream), 10)):
+        plain.partial_fit(x[ids], scenario.labels[ids], classes=range(5))
+    assert record.kept["predictions"]["prediction"].tolist() == plain.predict(x[scenario.held_out]).tolist()
+
+
+def step_of(x, y, replay_x=None, replay_y=None):
+    return bench.Step(x, y, x[:0] if replay_x is None else replay_x, y[:0] if replay_y is None else replay_y, None)
+
+
+@pytest.fixture
+def samples():
+    torch.manual_seed(0)
+    return bench.Task((4,), 3), torch.randn(6, 4), torch.tensor([0, 1, 0, 1, 2, 2])
+
+
+def nudge(model):
+    for weight in model.parameters():
+        weight.data += 0.3 * torch.randn_like(weight)
+
+
+def test_lwf_distils_the_old_classes_only(samples):
+    task, x, y = samples
+    learner = LwF(task, alpha=3.0, temperature=2.0)
+    learner.end_task(x[:4], y[:4])
+    old = (learner.model(x)[:, :2] / 2).softmax(1).detach()
+    nudge(learner.model)
+    new = (learner.model(x)[:, :2] / 2).softmax(1)
+    expected = cross_entropy(learner.model(x), y) + 3 * (old * (old / new).log()).sum(1).mean()
+    torch.testing.assert_close(learner.loss(step_of(x, y)), expected)
+
+
+def test_ewc_has_the_gradient_of_one_penalty_per_task(samples):
+    task, x, y = samples
+    learner, tasks = EWC(task, strength=7.0), []
+    weights = list(learner.model.parameters())
+    for rows in ([0, 1, 2], [3, 4, 5]):
+        each = [torch.autograd.grad(cross_entropy(learner.model(x[[i]]), y[[i]]), weights) for i in rows]
+        tasks += [
+            (torch.stack(g).square().mean(0), w, w.detach().clone()) for w, *g in zip(weights, *each, strict=True)
+        ]
+        learner.end_task(x[rows], y[rows])
+        nudge(learner.model)
+    expected = cross_entropy(learner.model(x), y) + 3.5 * sum((f * (w - then) ** 2).sum() for f, w, then in tasks)
+    torch.testing.assert_close(*(torch.autograd.grad(v, weights) for v in (learner.loss(step_of(x, y)), expected)))
+
+
+@pytest.mark.parametrize("conflict", [True, False])
+def test_agem_projects_a_gradient_only_where_it_would_harm_the_replay(samples, conflict):
+    task, x, y = samples
+    learner, replayed = AGEM(task), (y + conflict) % 3
+    plain, reference = learner.gradient(x, y), learner.gradient(x, replayed)
+    learner.update(step_of(x, y, x, replayed))
+    taken = torch.cat([weight.grad.flatten() for weight in learner.weights])
+    assert (plain @ reference < 0) == conflict
+    torch.testing.assert_close(taken, plain - conflict * (plain @ reference) / (reference @ reference) * reference)
+
+
+def test_scr_s_loss_is_the_supervised_contrastive_one_and_trains_its_projector(samples):
+    task, x, y = samples
+    learner = SCR(task, temperature=0.5)
+    z, labels = nn.functional.normalize(learner.projector(learner.features(x))).repeat(2, 1), y.repeat(2)
+    terms = []
+    for i in range(12):
+        chances = {j: (z[i] @ z[j] / 0.5).exp() for j in range(12) if j != i}
+        terms.append(
+            -torch.stack([c / sum(chances.values()) for j, c in chances.items() if labels[j] == labels[i]]).log().mean()
+        )
+    torch.testing.assert_close(learner.loss(step_of(x, y)), torch.stack(terms).mean())
+    before = learner.projector[0].weight.clone()
+    learner.learn(x, y)
+    assert not torch.equal(before, learner.projector[0].weight)
+
+
+class Negating(bench.GradientLearner):
+    def learn(self, x, y):
+        super().learn(-x, y)
+
+    def loss(self, step):
+        assert (step.replay_x <= 0).all()
+        return super().loss(step)
+
+    def predict(self, x):
+        return super().predict(-x)
+
+
+class Neighbour(bench.Learner):
+    uses = ("memory",)
+
+    def learn(self, x, y):
+        self.memory.add(x, y)
+
+    def predict(self, x):
+        known, labels = self.memory.samples()
+        return nn.functional.one_hot(labels[torch.cdist(x.flatten(1), known.flatten(1)).argmin(1)], self.task.classes)
+
+
+@pytest.mark.parametrize("memory", ["dcbrs", "dcbrs_oracle"])
+def test_a_learner_that_changes_its_inputs_replays_what_it_passed_on(memory):
+    (arrays,) = train(
+        configs(f"{BRIEF} memory={memory} learner._target_={__name__}.Negating trainer.steps_per_batch=4")
+    )
+    assert final(arrays).overall > 50 and arrays["memory_counts"].sum() == 30
+
+
+def test_a_learner_without_a_model_can_use_the_memory_group():
+    (record,) = records(configs(f"{BRIEF} learner._target_={__name__}.Neighbour"))
+    assert final(record.arrays).overall > 70 and record.facts["bytes"] == pytest.approx(30 * 72, abs=250)
+
+
+def test_bytes_count_what_a_learner_keeps_beside_its_model():
+    def nbytes(name):
+        return records(configs(f"{BRIEF} memory=none learner={name}"))[0].facts["bytes"]
+
+    weights = 4 * (65 * 12 + 13 * 5)
+    assert [nbytes("lwf"), nbytes("ewc")] == pytest.approx([weights, 2 * weights], abs=40)
+    assert nbytes("slda") == pytest.approx(8 * (64 * 64 + 2 * 5 * 64 + 5), abs=40)
+
+
+def test_the_nearest_mean_head_ignores_the_linear_layer_and_classes_that_it_lacks():
+    learner = bench.GradientLearner(bench.Task((2,), 3))
+    learner.model, learner.head = nn.Linear(2, 3), "ncm"
+    learner.memory.add(torch.tensor([[4.0, 0], [0, 1]]), torch.tensor([2, 1]))
+    assert learner.predict(torch.tensor([[3.0, 1], [-1, 9], [-1, -2]])).argmax(dim=1).tolist() == [2, 1, 2]
 
 
 def test_the_averaging_horizon_grows_to_its_limit_and_starts_again_at_a_new_class():
     model = nn.Linear(1, 1, bias=False)
-    average, history = AveragedWeights([model], horizon=2), []
+    average, history = AveragedWeights(model, horizon=2), []
     for value, classes in [(5, 1), *[(0, 1)] * 5, (7, 2)]:
         model.weight.data.fill_(value)
-        average.update([classes])
-        history.append(average.models[0].weight.item())
+        average.update(classes)
+        with average.applied():
+            history.append(model.weight.item())
+        assert model.weight.item() == value
     assert history == pytest.approx([5, 1, 1 / 3, 1 / 7, 1 / 14, 1 / 28, 7])
 
 
 def test_a_shift_moves_an_image_and_fills_in_zeros():
-    inputs = Inputs(np.arange(1, 5, dtype=np.uint8).reshape(1, 1, 2, 2), 1, torch.device("cpu"))
-    moved = inputs.shifted(torch.tensor([0, 0, 0]), 1, torch.tensor([[1, 1], [0, 1], [1, 2]]))
+    images = torch.arange(1.0, 5).view(1, 1, 2, 2).expand(3, 1, 2, 2)
+    moved = shifted(images, 1, torch.tensor([[1, 1], [0, 1], [1, 2]]))
     assert moved[:, 0].tolist() == [[[1, 2], [3, 4]], [[0, 0], [1, 2]], [[2, 0], [4, 0]]]
+
+
+@pytest.mark.parametrize(
+    "keys", ["augment=crop_flip augment.padding=0", "+augment._target_=torchvision.transforms.RandomHorizontalFlip"]
+)
+def test_each_image_of_a_batch_gets_its_own_draw(keys):
+    images = torch.arange(64.0).view(1, 1, 8, 8).expand(200, 1, 8, 8)
+    corners = trial(f"{SMALL} {keys}").learner.augment(images)[:, 0, 0, 0]
+    assert set(corners.tolist()) == {0, 7} and 70 < (corners == 0).sum() < 130
+    assert len(crop_flip(images, 1, 0.0).unique(dim=0)) == 9
+
+
+def test_an_optimizer_that_needs_a_closure_trains():
+    keys = "trainer.optimizer=lbfgs +trainer.optimizer.max_iter=2 trainer.lr=0.1 stream=shuffled trainer.batch_size=60"
+    for learner in ("loss=mean", "learner._target_=bench.GradientLearner"):
+        (arrays,) = train(configs(f"{BRIEF} imbalance.factors=[1.0] model.hidden=[] {keys} {learner}"))
+        assert final(arrays).overall > 50

@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import configs
 
+from bench.core.errors import InputError
 from bench.core.options import build
+from bench.engine.check import check
 from bench.learners.losses.ace import ACE
-from bench.learners.losses.base import Batch, CrossEntropy
+from bench.learners.losses.base import Batch, CrossEntropy, Loss
 from bench.learners.losses.class_weighted import ClassWeighted
 from bench.learners.losses.derpp import DERPlusPlus
 from bench.learners.losses.logit_adjusted import LogitAdjusted
@@ -24,9 +26,34 @@ def logits_of(*probabilities):
     return torch.tensor([probabilities]).log().requires_grad_()
 
 
+def entropies(logits, labels):
+    return torch.nn.functional.cross_entropy(logits, labels, reduction="none")
+
+
+def ace_by_hand(logits, labels):
+    present = labels[:2].unique()
+    among = logits[:2, present] if len(present) > 1 else torch.nn.functional.pad(logits[:2, present], (0, 1))
+    return entropies(among, torch.searchsorted(present, labels[:2])).mean() + entropies(logits, labels)[3:].mean()
+
+
+def adjusted_by_hand(logits, labels):
+    real = [0, 1, 3, 4, 5]
+    return entropies(logits + (labels[real].bincount(minlength=4) + 1e-3).log(), labels)[real].mean()
+
+
+# From the papers, for two stream rows, one of padding, two of a first draw and one of a second. Stored logits are 1.
+BY_HAND = {
+    "mean": lambda logits, labels: entropies(logits, labels)[[0, 1, 3, 4, 5]].mean(),
+    "class_weighted": lambda z, y: entropies(z, y)[:2].mean() / 4 + 3 / 4 * entropies(z, y)[3:].mean(),
+    "derpp": lambda z, y: entropies(z, y)[:2].mean() + (z[3:5] - 1).square().mean() + 0.5 * entropies(z, y)[5],
+    "ace": ace_by_hand,
+    "logit_adjusted": adjusted_by_hand,
+}
+
+
 @pytest.mark.parametrize("option", options("loss", [CONF]))
 @given(seed=st.integers(0, 1000))
-def test_every_loss_gives_its_own_gradient_and_keeps_runs_and_padding_apart(option, seed):
+def test_every_loss_has_its_paper_s_value_and_gradient_in_every_run_of_a_stack(option, seed):
     torch.manual_seed(seed)
     part = torch.tensor([0, 0, -1, 1, 1, 2]).expand(2, 3, 6)
     block = Batch(torch.arange(6).expand(2, 3, 6), torch.randint(4, (2, 3, 6)), part, torch.ones(2, 3, 4) > 0, 3)
@@ -35,9 +62,37 @@ def test_every_loss_gives_its_own_gradient_and_keeps_runs_and_padding_apart(opti
     gradient = fast.gradients(block)
     for step in range(2):
         logits = torch.randn(3, 6, 4, requires_grad=True)
-        (expected,) = torch.autograd.grad(slow(logits, block[step])[1], logits)
-        torch.testing.assert_close(gradient(step, logits.detach())[1], expected[1])
-        assert expected[1].any() and not expected[[0, 2]].any() and not expected[:, 2].any()
+        expected = torch.stack([BY_HAND[option](*run) for run in zip(logits, block.labels[step], strict=True)])
+        torch.testing.assert_close(slow(logits, block[step]), expected)
+        torch.testing.assert_close(gradient(step, logits.detach()), torch.autograd.grad(expected.sum(), logits)[0])
+
+
+class Learnable(Loss):
+    def __init__(self):
+        self.temperature = torch.nn.Parameter(torch.ones(()))
+
+    def __call__(self, logits, batch):
+        return batch.cross_entropy(logits / self.temperature).mean(dim=-1)
+
+
+class Reaching(Loss):
+    weight = torch.ones(3, requires_grad=True)
+
+    def __call__(self, logits, batch):
+        return batch.cross_entropy(logits).mean(dim=-1) + self.weight.square().sum()
+
+
+class Detached(Loss):
+    def __call__(self, logits, batch):
+        return batch.cross_entropy(logits.detach()).mean(dim=-1)
+
+
+@pytest.mark.parametrize(
+    ("loss", "reason"), [(Learnable, "GradientLearner"), (Reaching, "GradientLearner"), (Detached, "does not depend")]
+)
+def test_a_loss_with_a_part_that_would_not_be_trained_is_refused(loss, reason):
+    with pytest.raises(InputError, match=reason):
+        check(configs(f"dataset=digits loss=mean loss._target_={__name__}.{loss.__name__}")[0])
 
 
 def test_class_weighted_gives_the_stream_one_over_the_classes_seen():

@@ -1,12 +1,12 @@
-import importlib
-
+import numpy as np
 import pytest
-from support import composer, configs, runs
+from support import command, composer, configs, runs, train
 
 from bench.core.errors import InputError
-from bench.sweep import identity
 from bench.sweep.catalogue import CONF, options
 from bench.sweep.compose import Composer
+from bench.sweep.conduct import _check_baseline
+from bench.sweep.show import show
 
 
 def test_ranges_expand_for_integer_keys_only():
@@ -39,8 +39,6 @@ def test_an_id_follows_what_decides_the_result_and_nothing_else():
 
     assert len({run_id(line) for line in ("", "seed=1", "trainer.lr=0.002", "split=validation", "dataset=mnist")}) == 5
     assert run_id("") == run_id("name=x workers=1 output_dir=y") == run_id("imbalance.factors=[0.01,0.05,0.1,0.3,1]")
-    hashed = {file.parent.name for file in identity.source_files("bench.engine.stream")}
-    assert {"learners", "memory", "data", "engine"} <= hashed and "report" not in hashed
 
 
 @pytest.mark.parametrize(
@@ -57,7 +55,10 @@ def test_an_id_follows_what_decides_the_result_and_nothing_else():
         ("memory=cbrs,", "Cannot read"),
         ("dataset=file", "dataset.path is required"),
         ("name=../x", "cannot name"),
-        ("memory=reservoir,cbrs report.baseline=resevoir", "not in this sweep. Choose from: .*reservoir"),
+        ("save=[weights]", "save="),
+        ("~trainer.lr=5", "its value is 0.001"),
+        ("~model", "every run needs one"),
+        ("~trainer.typo", "unknown key"),
         ("workers=0", "workers=0"),
         ("split=train", "split='train'"),
         ("memory=none memory.size=0", "memory.size=0"),
@@ -76,23 +77,6 @@ def test_a_user_s_option_cannot_hide_behind_a_built_in_one(tmp_path):
         Composer([tmp_path])
 
 
-def test_a_module_in_a_namespace_package_is_hashed_with_its_helpers(tmp_path):
-    (tmp_path / "nested" / "deep").mkdir(parents=True)
-    (tmp_path / "nested" / "deep" / "net.py").write_text("from .helper import WIDTH\nclass Net:\n    build = None")
-    (tmp_path / "nested" / "deep" / "helper.py").write_text("WIDTH = 1")
-    Composer([tmp_path])
-    importlib.invalidate_caches()
-    assert {file.name for file in identity.source_files("nested.deep.net")} == {"net.py", "helper.py"}
-
-
-def test_libraries_of_another_environment_are_not_hashed(tmp_path):
-    (libraries := tmp_path / "base" / "site-packages").mkdir(parents=True)
-    (libraries / "layered_library.py").touch()
-    (tmp_path / "layered_user.py").write_text("import layered_library")
-    Composer([tmp_path, libraries])
-    assert {file.name for file in identity.source_files("layered_user")} == {"layered_user.py"}
-
-
 def test_a_minority_that_two_classes_could_spell_needs_quotes(tmp_path):
     (tmp_path / "d.csv").write_text("x,label\n1,1.1\n2,1.1\n3,1.10\n4,1.10\n")
     line = f"experiment=drift dataset=file dataset.path={tmp_path / 'd.csv'}"
@@ -101,7 +85,66 @@ def test_a_minority_that_two_classes_could_spell_needs_quotes(tmp_path):
     assert configs(f"{line} \"imbalance.minority='1.10'\"")[0]["imbalance"]["minority"] == "1.10"
 
 
-@pytest.mark.parametrize("baseline", ["reservoir", "memory=none", "size=20"])
-def test_a_baseline_is_named_as_in_the_report(baseline):
-    line = ["dataset=digits", "memory=none,reservoir", "memory.size=10,20", f"report.baseline={baseline}"]
-    assert composer().sweep(line).report["baseline"] == baseline
+def test_a_baseline_is_named_as_in_the_report():
+    def check(baseline):
+        line = f"dataset=digits memory=none,reservoir memory.size=10,20 report.baseline={baseline}"
+        _check_baseline(composer().sweep(line.split()), runs(line))
+
+    assert [check(name) for name in ("reservoir", "memory=none", "size=20")] == [None] * 3
+    with pytest.raises(InputError, match=r"not in this sweep. Choose from: .*reservoir"):
+        check("resevoir")
+
+
+def test_dicts_merge_and_keys_and_groups_can_be_deleted():
+    (config,) = configs("trainer.pretrain={epochs:2} ~memory.clusters ~trainer.shift=0 ~imbalance")
+    assert config["trainer"]["pretrain"] == {"epochs": 2, "optimizer": "sgd", "lr": 0.05, "batch_size": 32}
+    assert "clusters" not in config["memory"] and "shift" not in config["trainer"]
+    assert config["imbalance"] == configs("imbalance=none")[0]["imbalance"]
+
+
+@pytest.mark.parametrize(
+    ("line", "group", "wanted"),
+    [
+        ("experiment=split_mnist stream=shuffled", "stream", "stream=shuffled"),
+        ("experiment=split_mnist stream=by_class", "stream", "stream=by_class stream.order=ascending"),
+        ("experiment=demo_dcbrs imbalance=long_tail", "imbalance", "imbalance=long_tail"),
+        ("experiment=dcbrs_table2 diversity=none", "diversity", "diversity=none"),
+        ("experiment=drift_figure1 stream=tasks", "stream", "stream=tasks"),
+    ],
+)
+def test_swapping_a_group_under_an_experiment_drops_the_keys_that_the_new_option_lacks(line, group, wanted):
+    assert configs(line)[0][group] == configs(wanted)[0][group]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (("job", "trainer.pretrain", None), "# @package trainer.pretrain\nepochs: 7\n"),
+        (("job", "model.hidden", None), "- 250\n- 250\n"),
+        (("hydra", "hydra.job", None), "config_name: config"),
+    ],
+)
+def test_a_part_of_the_config_can_be_shown(capsys, arguments, shown):
+    show(composer(), ["memory=cbrs,ring", "trainer.pretrain.epochs=7"], *arguments)
+    assert shown in capsys.readouterr().out
+
+
+def test_hydra_s_own_account_of_a_config(tmp_path):
+    assert "memory/ring" in command("bench.run", "memory=ring seed=0-3 --info defaults", tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "trainer.pretrain.epochs=1,2",
+        "trainer.remember_pretraining=true,false",
+        "memory=none memory.size=5,6 trainer.replay_size=3,4",
+        "experiment=drift stream.cycles=1,2",
+        "stream=shuffled evaluation.every=50 stream.checkpoints=2,3",
+        "+trainer.optimizer.lr=0.1 trainer.lr=0.1,0.2",
+    ],
+)
+def test_a_key_that_cannot_matter_makes_no_second_run(line):
+    (first, *others), kept = configs(f"dataset=digits model.hidden=[8] {line}"), runs(f"dataset=digits {line}")
+    assert len(kept) == 1
+    np.testing.assert_equal(train([first]), train([others[-1]]))

@@ -1,55 +1,58 @@
 """Laws of whole runs, and the accuracies that a refactoring must not lose."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from bench.engine.setup import Setup, check
-from bench.engine.stream import run_stack
-from support import SMALL, configs, final, train
+from support import SMALL, configs, final, records, spec, train, trial
 
 from bench.core.errors import InputError
 from bench.data.scenario import make_scenario
+from bench.engine.check import check
 from bench.engine.feed import Feed
+from bench.engine.trial import Trial
 from bench.report.metrics import Scores, latent_moves
 from bench.sweep.catalogue import CONF, options
 
 MEMORIES = options("memory", [CONF])
+RELEASED = json.loads((Path(__file__).parent / "released.json").read_text())
+
+
+@pytest.mark.parametrize("line", RELEASED)
+def test_every_released_method_gives_what_it_gave(line):
+    """The figures are from version 0.1.0. Another CPU may round a few samples the other way."""
+    (arrays,), then = train(configs(line)), RELEASED[line]
+    assert final(arrays).overall == pytest.approx(then["accuracy"], abs=1.5)
+    assert then["memory"] in (None, arrays["memory_ids"].tolist())
 
 
 def test_methods_of_one_seed_meet_the_same_stream_and_weights():
-    a, b, other = (Setup(configs(f"dataset=digits {line}")[0]) for line in ("memory=cbrs", "loss=ace", "seed=1"))
+    a, b, other = (Trial(spec(configs(f"dataset=digits {x}")[0])) for x in ("memory=cbrs", "learner=lwf", "seed=1"))
     assert np.array_equal(a.scenario.stream, b.scenario.stream)
-    assert torch.equal(a.new_model()[1].weight, b.new_model()[1].weight)
+    assert torch.equal(a.learner.model[1].weight, b.learner.model[1].weight)
     assert not np.array_equal(a.scenario.stream[:20], other.scenario.stream[:20])
-    assert not torch.equal(a.new_model()[1].weight, other.new_model()[1].weight)
+    assert not torch.equal(a.learner.model[1].weight, other.learner.model[1].weight)
 
 
 @pytest.mark.parametrize("method", [*(f"memory={name}" for name in MEMORIES), "retrieval=mir", "loss=derpp"])
 def test_nothing_depends_on_the_future_of_the_stream(method, monkeypatch):
     (config,) = configs(f"{SMALL} stream=shuffled imbalance.factors=[0.14] model.hidden=[16] trainer.lr=0.02 {method}")
-    whole = make_scenario(config)
+    whole = make_scenario(config, 0)
     past, results = whole.stream[:100], []
     for future in (whole.stream[100:], np.setdiff1d(np.arange(400), past)):
         stream = np.concatenate([past, future])
         changed = replace(whole, stream=stream, checkpoints=np.array([100, len(stream)]))
-        monkeypatch.setattr("bench.engine.setup.make_scenario", lambda config, changed=changed: changed)
+        monkeypatch.setattr("bench.engine.trial.make_scenario", lambda *_, changed=changed: changed)
         results.append(train([config])[0]["confusion"])
     assert np.array_equal(results[0][0], results[1][0]) and not np.array_equal(results[0][1], results[1][1])
 
 
 def test_each_batch_gets_its_steps_with_fresh_replays_of_earlier_batches_only():
-    setup = Setup(configs("dataset=digits memory.size=30")[0])
-    feed = Feed(
-        setup.trainer.phase(setup.scenario, setup.memory, np.random.default_rng(0)),
-        setup.scenario,
-        setup.memory,
-        1,
-        0,
-        np.random.default_rng(0),
-    )
-    steps, stream = feed.draw(0, 100), setup.scenario.stream
+    setup = trial("dataset=digits memory.size=30")
+    steps, stream = Feed(setup.learner, setup.schedule, setup.scenario).draw(0, 100), setup.scenario.stream
     batches = [
         batch
         for task in np.split(stream, setup.scenario.checkpoints[:-1])
@@ -62,7 +65,7 @@ def test_each_batch_gets_its_steps_with_fresh_replays_of_earlier_batches_only():
         assert len(set(ids[part == 1]) & set(stream[:start])) == min(start, 10) == (part == 1).sum()
         assert (
             np.flatnonzero(steps.seen[step]).tolist()
-            == np.unique(setup.scenario.labels(stream[: start + len(batch)])).tolist()
+            == np.unique(setup.scenario.labels[stream[: start + len(batch)]]).tolist()
         )
     assert set(steps.ids[-1, 10:]) != set(steps.ids[-2, 10:])
 
@@ -86,13 +89,13 @@ def test_gdumb_starts_afresh_after_pretraining():
     (arrays,) = train(
         configs("experiment=drift stream.size=5000 trainer=gdumb memory=greedy memory.size=10 trainer.epochs=1")
     )
-    assert final(arrays).overall < 30 and Scores(arrays["confusion_before"], arrays["class_of"]).overall > 80
+    assert final(arrays).overall < 30 and Scores.of(arrays["confusion_before"], arrays["class_of"]).overall > 80
 
 
 def test_bytes_count_logits_centres_and_averages_and_cover_stays_within_a_quarter():
     def nbytes(line):
         short = "imbalance.factors=[0.02] model.hidden=[4]"
-        return run_stack(configs(f"{short} {line}"), [None])[0][0]["bytes"]
+        return records(configs(f"{short} {line}"))[0].facts["bytes"]
 
     cbrs = nbytes("memory=cbrs")
     assert cbrs == pytest.approx(500 * (784 + 8), abs=300)
@@ -131,6 +134,19 @@ def test_bytes_count_logits_centres_and_averages_and_cover_stays_within_a_quarte
         ("trainer=gdumb stream=drift latent=decoder", "unrelated"),
         ("latent=decoder", "stream=drift"),
         ("trainer.shift=8", "out of their frame"),
+        ("trainer.optimizer=sdg", "unknown.*SGD"),
+        ("trainer.momentum=0.9", "Adam has no momentum"),
+        ("+trainer.optimizer.typo=1", "Unknown key trainer.optimizer.typo"),
+        ("+trainer.optimizer.betas=[2,3]", "Cannot build trainer.optimizer"),
+        ("learner=agem memory=none", "from a memory"),
+        ("learner=scr memory=none", "from the memory"),
+        ("learner=slda trainer=gdumb memory=greedy", "a learner that has a memory"),
+        ("learner=sklearn learner.estimator._target_=sklearn.svm.SVC", "no classifier with partial_fit"),
+        ("learner=sklearn +learner.estimator.typo=1", "Cannot build learner.estimator"),
+        ("learner=river learner.estimator._target_=river.linear_model.LogisticRegression", "two classes only"),
+        ("learner._target_=bench.CBRS", "not a learner"),
+        ("evaluation=prequential trainer=joint memory=none", "cannot test first"),
+        ("evaluation=prequential evaluation.delay=5000", "no label"),
     ],
 )
 def test_a_senseless_config_is_refused_with_its_reason(line, reason):
@@ -145,8 +161,50 @@ def test_dcbrs_paper_on_mnist():
 
 def test_drift_paper_on_mnist():
     runs = train(configs("experiment=drift seed=0-2 stream.checkpoints=1 latent=decoder latent.steps=1"))
-    before = Scores(np.sum([run["confusion_before"] for run in runs], axis=0), np.arange(10))
-    after = Scores(np.sum([run["confusion"][-1] for run in runs], axis=0), np.arange(10))
+    before = Scores.of(np.sum([run["confusion_before"] for run in runs], axis=0), np.arange(10))
+    after = Scores.of(np.sum([run["confusion"][-1] for run in runs], axis=0), np.arange(10))
     assert 92 < before.overall < 95 and abs(after.overall - before.overall) < 2
     assert 7 < before.classes[4] - after.classes[4] < 25
     assert np.nanargmax(sum(latent_moves(*run["latent_means"])[1][4] for run in runs)) == 9
+
+
+def test_the_curve_gives_the_samples_that_the_model_had_really_learned():
+    line = "dataset=digits imbalance=none diversity=none stream=shuffled learner=slda trainer.batch_size=500"
+    (arrays,) = train(configs(f"{line} stream.checkpoints=4"))
+    assert arrays["arrived"].sum(axis=1).tolist() == [500, 1000, 1438, 1438]
+    assert train(configs(f"{line} evaluation.every=400"))[0]["arrived"].sum(axis=1).tolist() == [500, 1000, 1438]
+
+
+def test_more_checkpoints_do_not_change_what_is_learned():
+    few, many = (train(configs(f"{SMALL} trainer.average=5 evaluation.every={n}"))[0] for n in ("null", 35))
+    assert len(many["confusion"]) > 10 and np.array_equal(few["confusion"][-1], many["confusion"][-1])
+
+
+def test_a_huge_memory_takes_only_the_room_that_the_data_needs():
+    (arrays,) = train(configs(f"{SMALL} memory=dcbrs memory.size=1000000000000 model.hidden=[4]"))
+    assert len(arrays["memory_ids"]) == arrays["arrived"][-1].sum()
+
+
+def test_seconds_leave_out_the_time_of_imports(tmp_path, monkeypatch):
+    from bench.engine import machine
+
+    clock = [0.0]
+    monkeypatch.setattr(machine.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(machine, "clock", clock, raising=False)
+    (tmp_path / "slow_to_load.py").write_text("from bench.engine import machine\nmachine.clock[0] += 60")
+    monkeypatch.syspath_prepend(tmp_path)
+    with machine.Stopwatch() as stopwatch:
+        clock[0] += 2
+        import slow_to_load  # noqa: F401
+    assert (stopwatch.seconds, clock) == (2, [62])
+
+
+def test_a_gpu_is_asked_for_deterministic_kernels_and_the_caller_s_settings_return(monkeypatch):
+    from bench.engine.machine import repeatable
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    with torch.no_grad(), repeatable():
+        assert torch.backends.cudnn.deterministic and not torch.backends.cudnn.benchmark
+        assert torch.are_deterministic_algorithms_enabled() and torch.is_grad_enabled()
+    assert torch.backends.cudnn.benchmark and not torch.are_deterministic_algorithms_enabled()

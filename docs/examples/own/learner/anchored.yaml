@@ -1,0 +1,2 @@
+_target_: anchored.Anchored
+strength: 0.01

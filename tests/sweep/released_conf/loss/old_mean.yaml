@@ -1,0 +1,1 @@
+_target_: bench.training.losses.base.CrossEntropy

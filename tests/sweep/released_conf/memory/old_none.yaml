@@ -1,0 +1,2 @@
+_target_: bench.memory.none.NoMemory
+size: 500

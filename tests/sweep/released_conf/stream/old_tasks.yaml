@@ -1,0 +1,3 @@
+_target_: bench.data.streams.tasks
+classes_per_task: 2
+order: random  # or ascending
