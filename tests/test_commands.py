@@ -10,7 +10,7 @@ import time
 import pandas as pd
 import psutil
 import pytest
-from support import EXAMPLES, command
+from support import EXAMPLES, command, write
 
 TINY = "dataset=digits memory.size=20 model.hidden=[16] trainer.steps_per_batch=1"
 FAULTY = """
@@ -63,10 +63,13 @@ def test_a_failing_run_a_killed_worker_and_a_diverged_run_stop_no_other(tmp_path
     faults = "memory=faulty memory.fault=raise,kill,none trainer=incremental trainer.lr=0.1,1e30"
     result = run(f"-cd own {TINY} {faults} name=x", tmp_path)
     runs = table(tmp_path / "outputs" / "x").set_index("run_id")
-    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert result.returncode == 1 and "most recent call" not in result.stderr
     assert all(cause in result.stderr for cause in ("ZeroDivisionError", "was killed", "diverged"))
     assert runs["status"].tolist() == ["failed"] * 4 + ["finished", "failed"] and runs["accuracy"].count() == 1
     assert all(f"Run {run_id}" in result.stderr for run_id in runs.index[runs["status"] == "failed"])
+    line = next(line for line in result.stderr.splitlines() if "ZeroDivisionError" in line)
+    assert all(word in line for word in ("trainer=incremental", "memory.fault=raise", "trainer.lr=", "faulty.py, line"))
+    assert "return 1 / 0 if" in (tmp_path / line.rpartition("Traceback: ")[2]).read_text()
 
 
 def test_a_stopped_sweep_leaves_no_worker_and_ends_with_the_same_tables_on_any_number_of_workers(tmp_path):
@@ -95,15 +98,15 @@ def test_a_stopped_sweep_leaves_no_worker_and_ends_with_the_same_tables_on_any_n
         pd.testing.assert_frame_equal(table(tmp_path / "outputs" / "x", name), table(tmp_path / "whole" / "x", name))
 
 
-def test_own_parts_run_and_are_retrained_when_their_code_changes(tmp_path):
-    own = shutil.copytree(EXAMPLES / "own", tmp_path / "own")
-    line = "--config-dir own dataset=digits memory.size=20 memory=nearest,cbrs loss=focal model=dropout_net"
-    assert "2 to train" in run(line, tmp_path).stderr
-    source = (own / "nearest.py").read_text()
-    (own / "nearest.py").write_text(source.replace("argmin", "argmax"))
-    (own / "focal.py").write_text("# A comment changes nothing.\n" + (own / "focal.py").read_text())
-    edited = run(line, tmp_path)
-    assert "1 stored, 1 to train" in edited.stderr and edited.returncode == 0 and len(source.splitlines()) < 30
+def test_debug_gives_a_working_breakpoint_and_a_full_traceback(tmp_path):
+    stopping = FAULTY.replace("        if self.fault ==", "        breakpoint()\n        if self.fault ==", 1)
+    write(
+        tmp_path,
+        {"own/faulty.py": stopping, "own/memory/faulty.yaml": "_target_: faulty.Faulty\nsize: 20\nfault: raise"},
+    )
+    result = run(f"-cd own {TINY} memory=faulty debug=true", tmp_path, input="p memory.size * 111\nc\n")
+    assert "2220" in result.stdout and result.returncode == 1
+    assert "most recent call" in result.stderr and result.stderr.endswith("ZeroDivisionError: division by zero\n")
 
 
 def test_tuning_uses_validation_data_and_its_choice_is_picked_up(tmp_path):

@@ -52,7 +52,9 @@ def bind(group: str, option: Mapping[str, Any], given: int = 0) -> Callable[...,
             keys[key] = _built(f"{group}.{key}", value)
         else:
             keys[key] = checked(f"{group}.{key}", value, hints.get(key, Any))
-    return lambda *arguments: target(*arguments, *positional, **keys)
+    if positional:
+        return lambda *arguments: target(*arguments, *positional, **keys)
+    return functools.partial(target, **keys)
 
 
 def build(group: str, option: Mapping[str, Any], *arguments: Any) -> Any:

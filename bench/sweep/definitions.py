@@ -1,12 +1,13 @@
 """Classes of a script or a notebook, which no worker could import, travel to the workers as pickles."""
 
 import hashlib
+import importlib
 import io
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -24,8 +25,9 @@ def named_in(overrides: Iterable[str], config_dirs: Iterable[Path]) -> dict[str,
 def pickled(name: str, value: Any) -> tuple[bytes, str]:
     """The pickle, and a hash of the code and of the values that it uses."""
     try:
-        _Content(buffer := io.BytesIO()).dump(value)
-        return cloudpickle.dumps(value), hashlib.sha256(buffer.getvalue()).hexdigest()
+        _Whole(whole := io.BytesIO()).dump(value)
+        _Content(content := io.BytesIO()).dump(value)
+        return whole.getvalue(), hashlib.sha256(content.getvalue()).hexdigest()
     except Exception as error:
         raise InputError(
             f"{name} cannot be sent to the workers ({error}). Move it into a file in config_dir."
@@ -37,7 +39,15 @@ def is_importable(value: Any) -> bool:
     return value.__module__ != "__main__" and getattr(module, value.__qualname__, None) is value
 
 
-class _Content(cloudpickle.Pickler):
+class _Whole(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # cloudpickle takes `task.classes` for a use of torch.classes, which is no plain module, and fails on it.
+        if isinstance(value, ModuleType) and type(value) is not ModuleType:
+            return importlib.import_module, (value.__name__,)
+        return super().reducer_override(value)
+
+
+class _Content(_Whole):
     """Leaves out what differs each time a cell is run: file names, line numbers, and cloudpickle's own tags."""
 
     def reducer_override(self, value: Any) -> Any:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,14 @@ from scipy import stats
 
 import bench
 from bench.core.store import Record, Store
+from bench.report import style
 from bench.report.build import build_report
+from bench.report.document import write_csv
+from bench.report.measure import measure
 from bench.report.metrics import forgetting, latent_moves
 from bench.report.pictures import evolution
 from bench.report.statistics import describe, holm
-from bench.report.summary import _pairs
+from bench.report.summary import _pairs, paired
 
 # A store in format 1, which every later version must open. Two classes with 10 test samples each and 2 checkpoints.
 # Hits at the end, by seed: reservoir (4, 10), (5, 9), (6, 10); cbrs (8, 8), (9, 9), (9, 8). First: (10, 0) for all.
@@ -111,3 +115,117 @@ def test_each_method_meets_the_baseline_that_shares_its_keys():
     assert {other: baseline for baseline, other in _pairs(names, "cbrs")} == {
         name: f"cbrs size={20 if name.startswith('cbrs') else name[-2:]}" for name in names if name != "cbrs size=20"
     }
+
+
+def change(file, edit):
+    content = json.loads(file.read_text())
+    edit(content)
+    file.write_text(json.dumps(content))
+
+
+def change_runs(folder, edit):
+    change(folder / "sweep.json", lambda manifest: [edit(run) for run in manifest["runs"]])
+
+
+def test_a_name_holds_everything_that_was_chosen_differently(folder):
+    change_runs(folder, lambda run: run["options"].update(loss="ace" if "cbrs" in run["id"] else "derpp"))
+    change_runs(folder, lambda run: run["keys"].update({"trainer.lr": 0.1 if "cbrs" in run["id"] else 0.2}))
+    assert set(bench.load_results(folder).runs["variant"]) == {"cbrs ace lr=0.1", "reservoir derpp lr=0.2"}
+
+
+def test_the_tables_say_what_else_differs_and_when_machines_are_mixed(folder, monkeypatch):
+    monkeypatch.setattr("bench.report.build.write_page", lambda *_: None)
+    assert "differ in" not in build_report(folder)
+    for file in folder.parent.glob("runs/*/run.json"):
+        change(file, lambda run, file=file: run["config"].update(trainer={"lr": 0.1 if "cbrs" in str(file) else 0.2}))
+        change(file, lambda run, file=file: run.update(cpu="Xeon" if "cbrs2" in str(file) else "EPYC"))
+    text = build_report(folder)
+    assert "also differ in trainer.lr" in text and "differ in CPU (EPYC, Xeon)" in text
+    assert "Xeon" in (folder / "summary.md").read_text()
+
+
+def test_a_setting_in_which_one_method_always_failed_is_not_dropped_from_the_pooled_test(folder):
+    def add_settings(manifest):
+        first = list(manifest["runs"])
+        for name in ("b", "c"):
+            for run in first:
+                manifest["runs"].append({**run, "id": run["id"] + name, "configuration": run["configuration"] + name})
+                manifest["runs"][-1]["options"] = {**run["options"], "dataset": name}
+                if name == "b" or "cbrs" in run["id"]:
+                    shutil.copytree(folder.parent / "runs" / run["id"], folder.parent / "runs" / (run["id"] + name))
+
+    change(folder / "sweep.json", add_settings)
+    pairs = paired(bench.load_results(folder)).set_index("within")
+    assert pairs.loc[["b", "c", "all"], "seeds"].tolist() == [3, 0, 0] and np.isnan(pairs.loc["all", "difference"])
+
+
+@given(st.data())
+def test_any_flipped_byte_is_harmless_or_named(tmp_path_factory, data):
+    output_dir = shutil.copytree(FORMAT_1, tmp_path_factory.mktemp("flip") / "outputs")
+    content = bytearray((file := output_dir / "runs" / "cbrs1" / "arrays.npz").read_bytes())
+    content[data.draw(st.integers(0, len(content) - 1))] ^= data.draw(st.sampled_from([1, 16, 255]))
+    file.write_bytes(content)
+    try:
+        assert bench.load_results(output_dir / "golden").runs["accuracy"].tolist() == [70, 70, 80, 80, 90, 85]
+    except bench.InputError as error:
+        assert "cbrs1 is damaged" in str(error)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"format": 1}'])
+def test_damaged_notes_and_manifests_give_no_traceback(folder, text, monkeypatch):
+    monkeypatch.setattr("bench.report.build.write_page", lambda *_: None)
+    (folder / ".written.json").write_text(text)
+    assert "cbrs" in build_report(folder)
+    for file in (folder.parent / "runs" / "cbrs0" / "run.json", folder / "sweep.json"):
+        file.write_text(text)
+        with pytest.raises(bench.InputError, match=r"damaged|no readable"):
+            build_report(folder)
+
+
+@given(st.lists(st.text('ab\r\n,"é', max_size=4).map("x{}".format), min_size=1, max_size=4))
+def test_any_label_survives_a_csv_file(tmp_path_factory, labels):
+    write_csv(pd.DataFrame({"class": labels, "n": 1}), file := tmp_path_factory.mktemp("csv") / "t.csv")
+    assert pd.read_csv(file)["class"].tolist() == labels
+
+
+def test_only_the_arrays_of_a_run_are_stored_and_none_is_held_in_memory(tmp_path):
+    store, confusion = Store(tmp_path), np.eye(1000, dtype=np.int64)[None]
+    store.save("big", Record({}, {"confusion": confusion}))
+    tracemalloc.start()
+    record = store.load("big")
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < confusion.nbytes / 50 and list(record.arrays) == ["confusion"]
+    assert np.array_equal(record.arrays["confusion"], confusion)
+
+
+def test_metrics_by_hand():
+    """Class 0 is rare and falls from 9 to 3 of 10; class 1 rises from 5 to 8."""
+    arrays = {
+        "confusion_before": np.array([[9, 1], [5, 5]]),
+        "confusion": np.array([[[6, 4], [10, 0]], [[3, 7], [2, 8]]]),
+        "arrived": np.array([[4, 0], [4, 40]]),
+        "class_of": np.arange(2),
+        "shares": np.array([0.1, 1]),
+        "memory_counts": np.zeros(2),
+    }
+    facts = {"class_names": ["a", "b"], "subclass_names": ["a", "b"], "bytes": 0, "seconds": 0}
+    metrics, _ = measure(Record(facts, arrays))
+    names = ["minority_change", "accuracy_change", "worst_class", "forgetting", "average_accuracy", "worst_accuracy"]
+    assert [metrics[name] for name in names] == [-60, -15, 30, 15, 42.5, 30]
+    del arrays["confusion_before"]  # so that only class 0 has been seen at the first checkpoint
+    metrics, tables = measure(Record(facts, arrays))
+    assert tables["curves"]["seen_accuracy"].tolist() == [60, 55] and metrics["worst_accuracy"] == 55
+    assert tables["class_curves"]["accuracy"].tolist() == [60, 0, 30, 80]
+
+
+def test_a_figure_says_what_it_leaves_out_and_never_crowds_its_lines(monkeypatch):
+    monkeypatch.setattr(style, "MOST_ROWS", 2)
+    monkeypatch.setattr(style, "MOST_COLUMNS", 3)
+    monkeypatch.setattr(style, "MOST_PANELS", 2)
+    table = pd.DataFrame({"panel": "", "line": list("abcdefghijklmnopqrst"), "x": 1, "mean": 1.0, "ci95": 0.0})
+    assert "2 of 4 rows and 3 of 5 columns" in style.heat_map(pd.DataFrame(np.ones((4, 5))), "", "").get_suptitle()
+    assert "2 of 20 rows" in style.forest(table, "").get_suptitle()
+    figure = style.lines(table, "", "")
+    assert "2 of 3 panels" in figure.get_suptitle() and [len(axis.lines) for axis in figure.axes] == [7, 7]
+    assert not style.lines(table[:8], "", "").get_suptitle()

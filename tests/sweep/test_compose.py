@@ -148,3 +148,10 @@ def test_a_key_that_cannot_matter_makes_no_second_run(line):
     (first, *others), kept = configs(f"dataset=digits model.hidden=[8] {line}"), runs(f"dataset=digits {line}")
     assert len(kept) == 1
     np.testing.assert_equal(train([first]), train([others[-1]]))
+
+
+@pytest.mark.parametrize(
+    "line", ["memory=dcbrs_literal trainer=incremental", "experiment=drift memory=ring encoder=edges"]
+)
+def test_the_tests_quick_composer_agrees_with_hydra(line):
+    assert composer().sweep(line.split()).runs == Composer([]).sweep(line.split()).runs
