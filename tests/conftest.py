@@ -1,6 +1,9 @@
 import os
+import tempfile
 
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # as in the workers
+CACHE = tempfile.TemporaryDirectory()
+os.environ["SKEWBENCH_CACHE"] = CACHE.name
 
 from hypothesis import settings
 

@@ -134,7 +134,7 @@ def test_bytes_count_logits_centres_and_averages_and_cover_stays_within_a_quarte
         ("trainer=gdumb stream=drift latent=decoder", "unrelated"),
         ("latent=decoder", "stream=drift"),
         ("trainer.shift=8", "out of their frame"),
-        ("trainer.optimizer=sdg", "unknown.*SGD"),
+        ("trainer.optimizer=sdg", "unknown.*sgd"),
         ("trainer.momentum=0.9", "Adam has no momentum"),
         ("+trainer.optimizer.typo=1", "Unknown key trainer.optimizer.typo"),
         ("+trainer.optimizer.betas=[2,3]", "Cannot build trainer.optimizer"),

@@ -230,7 +230,9 @@ class Neighbour(bench.Learner):
 @pytest.mark.parametrize("memory", ["dcbrs", "dcbrs_oracle"])
 def test_a_learner_that_changes_its_inputs_replays_what_it_passed_on(memory):
     (arrays,) = train(
-        configs(f"{BRIEF} memory={memory} learner._target_={__name__}.Negating trainer.steps_per_batch=4")
+        configs(
+            f"{BRIEF} memory={memory} learner._target_={__name__}.Negating stream=shuffled trainer.steps_per_batch=4"
+        )
     )
     assert final(arrays).overall > 50 and arrays["memory_counts"].sum() == 30
 

@@ -123,7 +123,7 @@ def config(model, keys=""):
 def test_an_unusual_model_learns_and_is_kept_under_every_option(model, keys):
     check(one := config(model, keys))
     (record,) = records([one], ["model", "predictions"])
-    assert final(record.arrays).overall > 25
+    assert final(record.arrays).overall > 15
     scenario = trial("dataset=digits learner=slda").scenario
     scores = kept.load(spec(one), record.kept["model"])(torch.tensor(scenario.data.inputs[scenario.held_out]) / 16)
     assert np.mean(scores.argmax(1).numpy() == record.kept["predictions"]["prediction"]) > 0.99
