@@ -50,7 +50,8 @@ class Edition:
         """From the user's folder, which is never changed, or else from the cache."""
         if path:
             return parse(self.files(Path(path).expanduser()))
-        root, removed = cache_folder(), []
+        root = cache_folder()
+        removed: list[Path] = []
         try:
             return parse(self.files(root))
         except InputError:

@@ -1,5 +1,6 @@
 """Tables with more than numbers, in every format, and what may be learned from which rows."""
 
+import json
 import zipfile
 
 import numpy as np
@@ -58,6 +59,10 @@ WRITERS = {
     "german.csv": lambda file: MIXED.to_csv(file, index=False, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M"),
     "american.csv": lambda file: MIXED.to_csv(file, index=False, date_format="%m/%d/%Y %H:%M"),
     "t.jsonl.gz": lambda file: MIXED.to_json(file, orient="records", lines=True, date_format="iso", date_unit="s"),
+    "python.jsonl": lambda file: file.write_text(  # with NaN for a gap
+        "\n\n".join(json.dumps(row, default=str) for row in MIXED.to_dict("records"))
+    ),
+    "case.csv": lambda file: file.write_text(MIXED.to_csv(index=False).replace("red", "RED", 1)),
     "t.json": lambda file: MIXED.to_json(file, orient="records", date_format="iso"),
     "t.parquet": lambda file: MIXED.astype({"colour": "category"}).to_parquet(file),
     "index.parquet": lambda file: MIXED.set_axis(pd.Index([9, 4, 7, 1, 3, 2], name="id")).to_parquet(file),
@@ -201,3 +206,22 @@ def test_an_archive_must_be_whole_small_and_hold_one_table(tmp_path, monkeypatch
     monkeypatch.setattr(limits, "MOST_FILE_BYTES", 5000)
     with pytest.raises(InputError, match=r"Unpacked.*the limit is"):
         load(str(tmp_path / "t.csv.gz"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        ("t.jsonl", '{"x": 1, "label": "a"}\n\n{"x": \n', "line 3 is not JSON"),
+        ("t.json", '[\n{"x": 1, "label": "a"},\n{x}]', "line 3 is not JSON"),
+        ("t.jsonl", "1\n2\n", "one object a line"),
+        ("t.jsonl", "\n", "empty"),
+        ("t.jsonl", '{"x": {"y": 1}, "label": "a"}', "'x' holds values of the type struct"),
+        ("t.arff", "@relation r\n@attribute x string\n@data\nhi\n", "save it as CSV"),
+        ("t.arff", "x,label\n", "save it as CSV"),
+        ("t.parquet", "x,label\n", "Cannot read"),
+    ],
+)
+def test_a_file_that_is_not_what_its_name_says_gets_a_message(tmp_path, name, text, reason):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=reason):
+        load(str(tmp_path / name))

@@ -94,7 +94,7 @@ class Column:
     def codes(self) -> np.ndarray:
         """Each cell's place in the alphabet of the column's values. A missing value is a category of its own."""
         coded = pc.if_else(is_among(self.strings, MISSING), "", self.strings).combine_chunks().dictionary_encode()
-        words = pa.array([unicodedata.normalize("NFC", word) for word in coded.dictionary.to_pylist()], pa.string())
+        words = pa.array([_category(word) for word in coded.dictionary.to_pylist()], pa.string())
         return (pc.rank(words, tiebreaker="dense").to_numpy().astype(np.int32) - 1)[coded.indices.to_numpy()]
 
     def moments(self) -> np.ndarray:
@@ -165,6 +165,12 @@ class Column:
             (pc.mean(pc.match_substring_regex(cells, pattern).cast(pa.int8())).as_py() or 0) >= 0.5
             for cells in (self._distinct, self._filled)
         )
+
+
+def _category(word: str) -> str:
+    """Male, MALE and male. are one category. In a code as short as a or A, the letter case may be the meaning."""
+    word = unicodedata.normalize("NFKC", word)
+    return word.casefold().removesuffix(".") if len(word) > 2 else word
 
 
 def cycles(seconds: np.ndarray) -> np.ndarray:

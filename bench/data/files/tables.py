@@ -22,6 +22,7 @@ from bench.data.files.tabular import read_table
 
 log = logging.getLogger(__name__)
 MOST_PROBLEMS = 20
+TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ def from_tables(paths: list[Path], roles: Roles, notation: Notation) -> Samples:
     with problems.gathered():
         labels = text(label)
         _check_header(sheets[0], label, labels[: len(sheets[0].rows)])
+        _check_total(sheets[0], labels[: len(sheets[0].rows)])
     with problems.gathered():
         subclasses = text(roles.subclass) if roles.subclass else None
     with problems.gathered():
@@ -181,6 +183,11 @@ def _check_header(sheet: Sheet, label: str, labels: np.ndarray) -> None:
             f"{sheet.path}: {label!r} is a class, and the line taken for the header holds numbers. "
             "If the file has no header, set dataset.header=false and leave dataset.label out."
         )
+
+
+def _check_total(sheet: Sheet, labels: np.ndarray) -> None:
+    if normal(labels[-1]).rstrip(":") in TOTALS and (labels == labels[-1]).sum() == 1:
+        raise InputError(f"{sheet.path}, {sheet.unit} {sheet.rows[-1]} looks like a total, not a sample. Remove it.")
 
 
 def _texts(path: Path, texts: dict[str, list[str]], declared: list[str]) -> Originals | None:

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.json
 import pyarrow.parquet
 
 from bench.core.errors import InputError
@@ -74,22 +73,32 @@ def _read_parquet(path: Path, file: Path) -> Sheet:
 
 
 def _read_json(path: Path, file: Path) -> Sheet:
-    blocks = pyarrow.json.ReadOptions(use_threads=False, block_size=BLOCK_BYTES)
+    """One object a line, or one array of objects. Numbers stay text as in CSV, so a column may mix them with words."""
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+    tables: list[pa.Table] = []
+    number = 0
     try:
         with file.open(encoding="utf-8-sig") as text:
-            if text.read(100).lstrip().startswith("["):
-                text.seek(0)
-                return _sheet(path, pa.Table.from_struct_array(pa.array(json.load(text))))
-        table = pyarrow.json.read_json(file, blocks)
-    except (pa.ArrowException, json.JSONDecodeError, TypeError, OverflowError) as error:
+            while lines := text.readlines(BLOCK_BYTES // 4):
+                if not tables and "".join(lines).lstrip().startswith("["):
+                    lines = ["".join(lines) + text.read()]
+                records = []
+                for line in lines:
+                    number += 1
+                    value = decode(line) if line.strip() else []
+                    records += value if isinstance(value, list) else [value]
+                tables += [pa.Table.from_struct_array(pa.array(records))] if records else []
+        if not tables:
+            raise InputError(f"{path} is empty. Add the samples.")
+        return _sheet(path, pa.concat_tables(tables, promote_options="permissive"))
+    except json.JSONDecodeError as error:
+        line_number = number + error.doc.rstrip().count("\n", 0, error.pos)
+        raise InputError(f"{path}, line {line_number} is not JSON ({error.msg}). Write one object a line.") from None
+    except (pa.ArrowException, TypeError):
         raise InputError(
-            f"Cannot read {path}: {str(error)[:200]}. Write one object a line, with one type for each key, "
-            "and null for a missing value."
+            f"{path} is no list of like objects. Write one object a line, and do not mix lists, objects, "
+            "booleans and other values under one key."
         ) from None
-    if dates := [(field.name, pa.string()) for field in table.schema if pa.types.is_timestamp(field.type)]:
-        as_written = pyarrow.json.ParseOptions(explicit_schema=pa.schema(dates))  # a label may look like a date
-        table = pyarrow.json.read_json(file, blocks, as_written).select(table.column_names)
-    return _sheet(path, table)
 
 
 def _read_arff(path: Path, file: Path) -> Sheet:
