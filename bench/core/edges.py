@@ -6,6 +6,9 @@ import numpy as np
 
 GRID, DIRECTIONS, RESOLUTION = 4, 8, 28
 LENGTH = GRID * GRID * DIRECTIONS
+AT_ONCE = 16  # images whose intermediate arrays fit a core's cache
+# Subnormal numbers slow a CPU many times over. These floors keep them out, far below float32's precision.
+LEAST_WEIGHT, LEAST_COSINE, LEAST_MASS = 1e-17, 1e-4, 1e-20
 
 
 def _blur(size: int, points: int, shift: float = 0.0) -> np.ndarray:
@@ -29,14 +32,34 @@ def _operators(height: int, width: int) -> list[np.ndarray]:
         np.stack([np.cos(angles), np.sin(angles)], axis=1),
         np.kron(cells, cells).T,
     ]
-    return [np.ascontiguousarray(operator, dtype=np.float32) for operator in operators]
+    return [np.ascontiguousarray(np.where(abs(each) < LEAST_WEIGHT, 0, each), np.float32) for each in operators]
 
 
 def edge_histogram(image: np.ndarray) -> np.ndarray:
     """From (channels, height, width) to a vector of unit length, or of zeros for a flat image."""
-    down, across, directions, cells = _operators(*image.shape[1:])
-    slopes = (down @ (image[0] if len(image) == 1 else image.mean(axis=0)) @ across).reshape(2, -1)
-    strength = np.hypot(*slopes) + 1e-9
+    return edge_histograms(image[None])[0]
+
+
+def edge_histograms(images: np.ndarray) -> np.ndarray:
+    """From (images, channels, height, width) to (images, LENGTH). No row depends on another, to the last bit."""
+    histograms = np.empty((len(images), LENGTH), np.result_type(images, np.float32))
+    for start in range(0, len(images), AT_ONCE):
+        histograms[start : start + AT_ONCE] = _edge_mass(images[start : start + AT_ONCE])
+    histograms[histograms < LEAST_MASS] = 0
+    return np.sqrt(histograms / (histograms.sum(axis=1, keepdims=True) + 1e-6))
+
+
+def _edge_mass(images: np.ndarray) -> np.ndarray:
+    # The products stay stacked, one per image: a single large one would round differently for each batch size.
+    down, across, directions, cells = _operators(*images.shape[2:])
+    grey = images if images.shape[1] == 1 else images.mean(axis=1, keepdims=True)
+    slopes = (down @ grey @ across).reshape(len(images), 2, -1)
+    squares = np.square(slopes.astype(np.float64))  # rounds as np.hypot does, in less time
+    strength = np.sqrt(squares[:, :1] + squares[:, 1:]).astype(slopes.dtype) + 1e-9
+    shares = directions @ (slopes / strength)
     # cos⁴ gives an edge mostly to its nearest direction.
-    histogram = (np.square(np.square(np.maximum(directions @ (slopes / strength), 0))) * strength @ cells).ravel()
-    return np.sqrt(histogram / (histogram.sum() + 1e-6))
+    np.maximum(shares, np.full_like(shares[0], LEAST_COSINE), out=shares)
+    np.square(shares, out=shares)
+    np.square(shares, out=shares)
+    shares *= strength
+    return (shares @ cells).reshape(len(images), -1)
