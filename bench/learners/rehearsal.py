@@ -39,9 +39,12 @@ class RunMemory:
 
     def offer(self, ids: np.ndarray) -> None:
         self._latents.clear()
-        for sample, label in zip(ids.tolist(), self._scenario.labels(ids).tolist(), strict=True):
-            self._ids[-1] = sample
-            self._buffer.offer(label)
+
+        def arrive(row: int) -> None:
+            self._ids[-1] = ids[row]
+
+        labels = self._scenario.labels(ids).tolist()
+        self._buffer.offer_all(labels, arrive, lambda rows: self._scenario.data.features(ids[rows]))
 
     def replay(self, count: int, incoming: np.ndarray) -> np.ndarray:
         self._incoming = incoming

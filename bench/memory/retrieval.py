@@ -20,9 +20,8 @@ class Balanced(Uniform):
     """CBRS's weighted replay (Chrysakis and Moens, 2020): a slot's chance is 1 / the stored count of its class."""
 
     def draw(self, memory: Buffer, count: int, rng: np.random.Generator) -> np.ndarray:
-        _, classes, counts = np.unique(memory.labels, return_inverse=True, return_counts=True)
         # The first arrivals of exponential clocks are a weighted draw without replacement.
-        return np.argpartition(rng.exponential(counts[classes]), count - 1)[:count]
+        return np.argpartition(rng.standard_exponential(len(memory)) * memory.class_counts(), count - 1)[:count]
 
 
 class MIR(Uniform):

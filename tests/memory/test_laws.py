@@ -7,6 +7,7 @@ from support import Play, configs
 
 import bench
 from bench.core.options import bind
+from bench.memory import books
 from bench.memory.buffer import state_bytes
 from bench.memory.policies.dcbrs import OracleDCBRS
 from bench.sweep.catalogue import CONF, options
@@ -68,9 +69,38 @@ def test_cbrs_is_uniform_within_each_class_even_when_it_returns():
     assert all(chisquare(included[labels == label]).pvalue > 0.003 for label in range(3))
 
 
-def test_a_full_class_stays_full():
-    played = Play(policy := bench.CBRS(), 4, [0] * 6 + [1, 1, 2, 3, 4])
-    assert {0, 1} <= policy.full and played.buffer.seen[0] == 6
+@pytest.mark.parametrize("option", ["cbrs", "dcbrs", "dcbrs_oracle"])
+def test_a_full_class_stays_full(option):
+    """Class 0 is full, then falls to 2 of 5 slots, below class 1. It may replace its own samples, but gains no slot."""
+    played = play(option, 5, [0] * 5 + [1] * 3 + [0] * 4)
+    assert played.buffer.counts == {0: 2, 1: 3}
+
+
+@given(labels=streams, size=st.integers(1, 30), pause=st.integers(0, 40), every=st.integers(1, 5))
+def test_the_running_books_equal_a_recount(labels, size, pause, every):
+    played, marked, expected = Play(bench.Reservoir(), size), set(), set()
+    memory = played.buffer
+    for arrival, label in enumerate(labels):
+        played.offer([label])
+        if arrival == pause:
+            memory.restore(memory.state())
+        counts = np.bincount(memory.labels, minlength=7)
+        largest = [c for c in memory.counts if counts[c] == counts.max()]
+        assert memory.largest_classes() == largest and memory.class_counts().tolist() == counts[memory.labels].tolist()
+        assert all(memory.slots_of(c).tolist() == np.flatnonzero(memory.labels == c).tolist() for c in range(7))
+        memory.slots_of(label)[:] = -1  # a policy may change what it reads
+        if arrival % every == 0:
+            memory.mark_largest(marked)
+            expected.update(largest)
+            assert marked == expected
+
+
+@pytest.mark.parametrize("option", ["cover", "dcbrs"])
+def test_notes_that_grow_with_the_memory_end_as_those_allocated_at_once(option, monkeypatch):
+    at_once = play(option, 21, [0, 1] * 40)
+    monkeypatch.setattr(books, "ALLOCATED_AT_ONCE", 0)
+    grown = play(option, 21, [0, 1] * 40)
+    assert grown.kept == at_once.kept and state_bytes(grown.buffer._policy) == state_bytes(at_once.buffer._policy)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import Play
 
-from bench.core.edges import edge_histogram
+from bench.core.edges import edge_histogram, edge_histograms
 from bench.memory.policies.cover import Cover
 from bench.memory.policies.greedy import GreedyBalancer
 from bench.memory.policies.gss import GSS
@@ -65,6 +65,15 @@ def test_edge_histograms_ignore_contrast_and_tell_directions_apart():
     bar[:, 4:24, 12:16] = 1
     upright, faint, moved, lying = map(edge_histogram, (bar, bar / 5, np.roll(bar, 1, axis=2), bar.mT))
     assert upright @ faint == pytest.approx(1, abs=1e-3) and upright @ moved > 0.97 and upright @ lying < 0.6
+
+
+@pytest.mark.parametrize("shape", [(1, 28, 28), (3, 20, 33)])
+def test_an_edge_histogram_does_not_depend_on_its_batch(shape):
+    images = np.random.default_rng(0).random((37, *shape), dtype=np.float32)
+    images[5] = 0
+    histograms = edge_histograms(images)
+    assert np.array_equal(histograms, [edge_histogram(image) for image in images]) and not histograms[5].any()
+    assert edge_histograms(images[:0]).shape == (0, 128)
 
 
 @pytest.mark.parametrize(

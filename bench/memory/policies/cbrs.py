@@ -8,10 +8,9 @@ class CBRS(Policy):
         self.full: set[int] = set()  # a class that has once been the largest stays full
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
-        largest = memory.largest_classes()
-        self.full.update(largest)
+        memory.mark_largest(self.full)
         if sample.label not in self.full:
-            return memory.pick(memory.slots_of(memory.pick(largest)))
+            return memory.pick_slot(memory.pick_largest())
         if memory.rng.random() < memory.counts[sample.label] / memory.seen[sample.label]:
-            return memory.pick(memory.slots_of(sample.label))
+            return memory.pick_slot(sample.label)
         return None

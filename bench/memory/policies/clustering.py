@@ -11,13 +11,18 @@ LLOYD_ITERATIONS = 10
 def cluster_means(points: np.ndarray, assignment: np.ndarray, k: int) -> np.ndarray:
     """An empty cluster's mean is NaN."""
     membership = (assignment == np.arange(k)[:, None]).astype(points.dtype)
-    with np.errstate(invalid="ignore"):
-        return membership @ points / membership.sum(axis=1, keepdims=True)
+    sizes = np.array([size or np.nan for size in np.bincount(assignment, minlength=k).tolist()], points.dtype)
+    return membership @ points / sizes[:, None]
 
 
-def nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    distances = np.einsum("ij,ij->i", centres, centres) - 2 * (points @ centres.T)
-    return np.where(np.isnan(distances), np.inf, distances).argmin(axis=-1)
+def squared_norms(centres: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", centres, centres)
+
+
+def nearest(points: np.ndarray, centres: np.ndarray, norms: np.ndarray | None = None) -> np.ndarray:
+    products = points @ centres.T
+    distances = (squared_norms(centres) if norms is None else norms) - (products + products)
+    return np.fmin(distances, np.inf).argmin(axis=-1)  # fmin turns an empty cluster's NaN into infinity
 
 
 def warm_kmeans(points: np.ndarray, k: int, previous: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -25,11 +30,11 @@ def warm_kmeans(points: np.ndarray, k: int, previous: np.ndarray, rng: np.random
     assignment = previous
     for _ in range(LLOYD_ITERATIONS):
         centres = cluster_means(points, assignment, k)
-        for empty in np.flatnonzero(np.isnan(centres[:, 0])):
+        for empty in np.isnan(centres[:, 0]).nonzero()[0].tolist():
             gaps = points - centres[nearest(points, centres)]
-            centres[empty] = points[np.einsum("ij,ij->i", gaps, gaps).argmax()]
+            centres[empty] = points[squared_norms(gaps).argmax()]
         assignment, before = nearest(points, centres), assignment
-        if np.array_equal(assignment, before):
+        if (assignment == before).all():
             break
     return assignment
 

@@ -1,9 +1,12 @@
 """Cover: keep the rare kinds of a class without being told what they are. docs/cover.md explains the choices."""
 
+from typing import Self
+
 import numpy as np
 
 from bench.core import edges
 from bench.core.options import Count, checked
+from bench.memory.books import with_room
 from bench.memory.buffer import Buffer, Policy, Sample
 
 NEIGHBOURS = 5
@@ -27,76 +30,95 @@ class Cover(Policy):
         self.merges_left: dict[int, int] = {}  # until a class's kinds are found again
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
-        new = memory.size
+        new, label = memory.size, sample.label
         self._open_group(new, memory)
-        slots = np.append(memory.slots_of(sample.label), new)
-        positions = self._positions(slots, memory)
+        slots = np.concatenate([memory.slots_of(label), [new]])
+        positions, norms = self._positions(slots, memory)
         if len(slots) > 1:
-            self.kind[new] = self.kind[slots[_distances(positions[-1:], positions[:-1]).argmin()]]
-        label = sample.label
-        if len(slots) <= max(memory.counts.values()):
-            label = memory.pick(memory.largest_classes())
+            neighbour = _distances(positions[-1], norms[-1], positions[:-1], norms[:-1]).argmin()
+            self.kind[new] = self.kind[slots[neighbour]]
+        if len(slots) <= memory.most:
+            label = memory.pick_largest()
             slots = memory.slots_of(label)
-            positions = self._positions(slots, memory)
+            positions, norms = self._positions(slots, memory)
         if len(slots) == 1:  # more classes than slots
             return None
 
         if not self.merges_left.get(label):
-            self.kind[slots] = _find_kinds(positions, self.kinds)
+            self.kind[slots] = _find_kinds(positions, norms, self.kinds)
             self.merges_left[label] = len(slots)
         self.merges_left[label] -= 1
-        kinds = self.kind[slots]
-        commonest = kinds == np.bincount(kinds).argmax()
-        freed = self._merge_closest(slots[commonest], positions[commonest], memory)
+        kinds = self.kind[slots].astype(np.intp)
+        commonest = (kinds == np.bincount(kinds).argmax()).nonzero()[0]
+        freed = self._merge_closest(slots[commonest], positions.take(commonest, 0), norms[commonest], memory)
         return None if freed == new else freed
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
-        if memory.arrivals <= memory.size:
-            self._open_group(memory.size, memory)
-        for notes in (self.weights, self.kind, self.sketches):
-            notes[slot] = notes[memory.size]
+        if sample.found_room:
+            self._make_room(slot, memory)
+            self._open_group(slot, memory)
+        else:
+            for notes in (self.weights, self.kind, self.sketches):
+                notes[slot] = notes[memory.size]
+
+    def inherit(self, earlier: Self, origins: np.ndarray, memory: Buffer) -> None:
+        self.weights[: len(origins)] += earlier.weights[origins] - 1
+
+    def _make_room(self, slot: int, memory: Buffer) -> None:
+        if not len(self.weights):
+            shape = memory.input_shape
+            sketched = len(shape) == 3 and shape[1] * shape[2] >= SMALLEST_SKETCHED
+            self.sketches = np.zeros((0, edges.LENGTH * sketched), np.uint8)
+        self.weights, self.kind, self.sketches = (
+            with_room(notes, slot + 2, memory.size + 1) for notes in (self.weights, self.kind, self.sketches)
+        )
 
     def _open_group(self, slot: int, memory: Buffer) -> None:
-        if not len(self.weights):
-            shape, rows = memory.input_shape, memory.size + 1
-            sketched = len(shape) == 3 and shape[1] * shape[2] >= SMALLEST_SKETCHED
-            self.weights, self.kind = np.ones(rows, np.float32), np.zeros(rows, np.int16)
-            self.sketches = np.zeros((rows, edges.LENGTH * sketched), np.uint8)
         self.weights[slot], self.kind[slot] = 1, 0
         if self.sketches.size:
-            histogram = edges.edge_histogram(memory.features(slot).reshape(memory.input_shape))
-            self.sketches[slot] = np.minimum(histogram * SKETCH_SCALE + 0.5, 255)
+            self.sketches[slot] = memory.derived(_sketches)
 
-    def _positions(self, slots: np.ndarray, memory: Buffer) -> np.ndarray:
-        return self.sketches.take(slots, axis=0).astype(np.float32) if self.sketches.size else memory.features(slots)
+    def _positions(self, slots: np.ndarray, memory: Buffer) -> tuple[np.ndarray, np.ndarray]:
+        """With their squared norms."""
+        positions = self.sketches.take(slots, 0).astype(np.float32) if self.sketches.size else memory.features(slots)
+        return positions, np.vecdot(positions, positions)
 
-    def _merge_closest(self, slots: np.ndarray, positions: np.ndarray, memory: Buffer) -> int:
+    def _merge_closest(self, slots: np.ndarray, positions: np.ndarray, norms: np.ndarray, memory: Buffer) -> int:
         """Merge the pair of least Ward cost, among the last slot and a few at random, and free the lighter's slot."""
         tried = (memory.rng.random(self.candidates) * len(slots)).astype(int)
         tried[0] = len(slots) - 1
-        lightness = 1 / self.weights[slots]
-        costs = _distances(positions[tried], positions) / (lightness[tried, None] + lightness)
+        lightness, column = np.reciprocal(self.weights[slots]), tried[:, None]
+        costs = _distances(positions.take(tried, 0), norms[column], positions, norms)
+        costs /= lightness[column] + lightness
         costs[np.arange(len(tried)), tried] = np.inf
-        row, column = divmod(int(costs.argmin()), len(slots))
-        lighter, heavier = sorted([int(slots[tried[row]]), int(slots[column])], key=self.weights.__getitem__)
+        row, partner = divmod(int(costs.argmin()), len(slots))
+        lighter, heavier = slots.item(tried[row]), slots.item(partner)
+        if self.weights[heavier] < self.weights[lighter]:
+            lighter, heavier = heavier, lighter
         self.weights[heavier] += self.weights[lighter]
         return lighter
 
 
-def _distances(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Squared."""
-    return np.vecdot(some, some)[:, None] + np.vecdot(others, others) - 2 * (some @ others.T)
+def _sketches(images: np.ndarray) -> np.ndarray:
+    return np.minimum(edges.edge_histograms(images) * SKETCH_SCALE + 0.5, 255).astype(np.uint8)
 
 
-def _find_kinds(positions: np.ndarray, kinds: int) -> np.ndarray:
+def _distances(some: np.ndarray, their_norms: np.ndarray, others: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    """Squared, like the norms. Those of `some` come as a column."""
+    products = some.dot(others.T)
+    return their_norms + norms - (products + products)
+
+
+def _find_kinds(positions: np.ndarray, norms: np.ndarray, kinds: int) -> np.ndarray:
     """Spectral clustering of the nearest-neighbour graph. scikit-learn's would take longer than the training."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.linalg import eigh
 
-    nodes = positions[:: -(-len(positions) // MOST_GRAPH_NODES)]
+    step = -(-len(positions) // MOST_GRAPH_NODES)
+    nodes, node_norms = positions[::step], norms[::step]
     if len(nodes) <= max(NEIGHBOURS + 1, kinds):
         return np.zeros(len(positions))
-    distances = _distances(nodes, nodes)
+    distances = node_norms[:, None] + node_norms - 2 * (nodes @ nodes.T)
     np.fill_diagonal(distances, np.inf)
     graph = np.zeros_like(distances)
     np.put_along_axis(graph, distances.argpartition(NEIGHBOURS)[:, :NEIGHBOURS], 1, axis=1)
@@ -105,4 +127,4 @@ def _find_kinds(positions: np.ndarray, kinds: int) -> np.ndarray:
     embedding = eigh(scale[:, None] * graph * scale, subset_by_index=[len(nodes) - kinds, len(nodes) - 1])[1]
     embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
     found = fcluster(linkage(embedding, "ward"), kinds, "maxclust")
-    return found if len(nodes) == len(positions) else found[_distances(positions, nodes).argmin(axis=1)]
+    return found if step == 1 else found[_distances(positions, norms[:, None], nodes, node_norms).argmin(axis=1)]

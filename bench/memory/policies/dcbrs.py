@@ -1,12 +1,13 @@
 """D-CBRS, Algorithm 1: CBRS that evicts from the largest cluster of a class. docs/readings.md explains the options."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from bench.core.options import Count, checked
+from bench.memory.books import with_room
 from bench.memory.buffer import Buffer, Policy, Sample
-from bench.memory.policies.clustering import CLUSTERINGS, cluster_means, nearest
+from bench.memory.policies.clustering import CLUSTERINGS, cluster_means, nearest, squared_norms
 
 
 class Algorithm1(Policy):
@@ -17,11 +18,9 @@ class Algorithm1(Policy):
         self.full: set[int] = set()
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
-        largest = memory.largest_classes()
-        self.full.update(largest)
+        memory.mark_largest(self.full)
         if sample.label not in self.full:
-            victims = largest if self.evict == "largest" else [c for c in sorted(self.full) if memory.counts[c]]
-            return memory.pick(self._largest_cluster(memory.pick(victims), memory)[1])
+            return memory.pick(self._largest_cluster(self._victim(memory), memory)[1])
         if not memory.counts[sample.label]:  # more classes than slots
             return None
         cluster, slots = self._largest_cluster(sample.label, memory)
@@ -30,11 +29,17 @@ class Algorithm1(Policy):
         m_c, n_c = len(slots), self.seen_in(cluster, len(slots), sample, memory)
         return memory.pick(slots) if memory.rng.random() < m_c / n_c else None
 
+    def _victim(self, memory: Buffer) -> int:
+        if self.evict == "largest":
+            return memory.pick_largest()
+        return memory.pick([label for label in sorted(self.full) if memory.counts[label]])
+
     def _largest_cluster(self, label: int, memory: Buffer) -> tuple[int, np.ndarray]:
         slots = memory.slots_of(label)
         clusters = self.clusters_of(slots, label, memory)
-        sizes = np.bincount(clusters)
-        cluster = memory.pick((sizes == sizes.max()).nonzero()[0])
+        sizes = np.bincount(clusters).tolist()
+        most = max(sizes)
+        cluster = memory.pick([cluster for cluster, size in enumerate(sizes) if size == most])
         return cluster, slots[clusters == cluster]
 
     def clusters_of(self, slots: np.ndarray, label: int, memory: Buffer) -> np.ndarray:
@@ -62,8 +67,11 @@ class OracleDCBRS(Algorithm1):
         return super().choose(sample, memory)
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
-        if memory.arrivals <= memory.size:
+        if sample.found_room:
             self._count(sample)
+
+    def inherit(self, earlier: Self, origins: np.ndarray, memory: Buffer) -> None:
+        self.seen = earlier.seen
 
     def _count(self, sample: Sample) -> None:
         key = (sample.label, sample.subclass)
@@ -106,12 +114,21 @@ class DCBRS(Algorithm1):
         decisions = self.decisions[label] = self.decisions.get(label, -1) + 1
         if decisions % self.refit_every == 0:
             self._refit(slots, label, memory)
-        return self.assignment[slots]
+        return self.assignment.take(slots)
 
     def cluster_of(self, sample: Sample, memory: Buffer) -> int:
         if sample.label not in self.centres:
             return 0
-        return int(nearest(sample.latent if "latent" in self.signals else sample.features, self.centres[sample.label]))
+        centres, scratch = self.centres[sample.label], memory.scratch[id(self)]
+        if scratch.get("arrival") != memory.arrivals:  # it is asked up to three times for one sample
+            if sample.label not in scratch:
+                scratch[sample.label] = squared_norms(centres)
+            point = sample.latent if "latent" in self.signals else sample.features
+            scratch["arrival"], scratch["cluster"] = (
+                memory.arrivals,
+                int(nearest(point, centres, scratch[sample.label])),
+            )
+        return scratch["cluster"]
 
     def seen_in(self, cluster: int, stored: int, sample: Sample, memory: Buffer) -> float:
         if self.counts == "share":
@@ -125,9 +142,14 @@ class DCBRS(Algorithm1):
         return slot
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
-        if not len(self.assignment):
-            self.assignment = np.zeros(memory.size, dtype=np.int32)
+        if sample.found_room:
+            self.assignment = with_room(self.assignment, slot + 1, memory.size)
         self.assignment[slot] = self.cluster_of(sample, memory)
+
+    def inherit(self, earlier: Self, origins: np.ndarray, memory: Buffer) -> None:
+        if self.counts == "arrivals":  # each class starts as one cluster, with all its arrivals
+            self.assignment[:], self.centres, self.decisions = 0, {}, {}
+            self.arrivals = {label: seen * np.eye(self.clusters)[0] for label, seen in memory.seen.items()}
 
     def _refit(self, slots: np.ndarray, label: int, memory: Buffer) -> None:
         points = memory.latents(slots) if "latent" in self.signals else memory.features(slots)
@@ -135,6 +157,7 @@ class DCBRS(Algorithm1):
         after = CLUSTERINGS[self.clustering](points, k, before, memory.rng) if len(slots) > k else np.arange(len(slots))
         self.assignment[slots] = after
         self.centres[label] = cluster_means(points, after, k)
+        memory.scratch[id(self)].pop(label, None)
         if self.counts == "arrivals":  # each slot carries its part of its old cluster's arrivals into its new one
             arrivals = self.arrivals.get(label, np.full(k, len(slots)))
             self.arrivals[label] = np.bincount(after, arrivals[before] / np.bincount(before)[before], minlength=k)

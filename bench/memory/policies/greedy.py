@@ -7,4 +7,4 @@ class GreedyBalancer(Policy):
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
         if memory.counts[sample.label] >= memory.size / len(memory.seen):
             return None
-        return memory.pick(memory.slots_of(memory.pick(memory.largest_classes())))
+        return memory.pick_slot(memory.pick_largest())

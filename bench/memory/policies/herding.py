@@ -18,8 +18,7 @@ class Herding(Policy):
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
         self._follow(sample, memory)
-        largest = memory.largest_classes()
-        label = sample.label if sample.label in largest else memory.pick(largest)
+        label = sample.label if memory.counts[sample.label] == memory.most else memory.pick_largest()
         slots = memory.slots_of(label)
         latents = memory.latents(slots)
         if label == sample.label:
@@ -31,7 +30,7 @@ class Herding(Policy):
         return int(slots[leaver]) if leaver < len(slots) else None
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
-        if memory.arrivals <= memory.size:
+        if sample.found_room:
             self._follow(sample, memory)
 
     def _follow(self, sample: Sample, memory: Buffer) -> None:

@@ -1,3 +1,5 @@
+from itertools import compress
+
 import numpy as np
 
 from bench.core.options import Fraction, checked
@@ -14,11 +16,16 @@ class PRS(Policy):
         self.rho = checked("memory.rho", rho, Fraction)
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
-        total = sum(seen**self.rho for seen in memory.seen.values())
-        quota = {label: memory.size * seen**self.rho / total for label, seen in memory.seen.items()}
-        if memory.rng.random() >= quota[sample.label] / memory.seen[sample.label]:
+        draw, seen, scratch = memory.rng.random(), memory.seen[sample.label], memory.scratch[id(self)]
+        # The total only grows, so an earlier one rejects most samples without a pass over the classes.
+        if scratch and draw >= memory.size * seen**self.rho / scratch["total"] / seen:
             return None
-        labels = [label for label, count in memory.counts.items() if count]
-        excess = np.array([memory.counts[label] - quota[label] for label in labels])
+        arrived = np.fromiter(memory.seen.values(), float)
+        total = scratch["total"] = float((arrived**self.rho).sum())
+        if draw >= memory.size * seen**self.rho / total / seen:
+            return None
+        labels = list(compress(memory.counts, memory.counts.values()))
+        quotas = memory.size * np.fromiter(map(memory.seen.get, labels), float) ** self.rho / total
+        excess = np.fromiter(filter(None, memory.counts.values()), float) - quotas
         victim = np.argmax(excess + memory.rng.gumbel(size=len(labels)))  # a draw from softmax(excess)
-        return memory.pick(memory.slots_of(labels[victim]))
+        return memory.pick_slot(labels[victim])

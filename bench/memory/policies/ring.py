@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from bench.memory.buffer import Buffer, Policy, Sample
 
 
@@ -8,9 +10,11 @@ class Ring(Policy):
         self.arrived: dict[int, int] = {}
 
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
-        largest = memory.largest_classes()
-        label = sample.label if sample.label in largest else memory.pick(largest)
+        label = sample.label if memory.counts[sample.label] == memory.most else memory.pick_largest()
         return min(memory.slots_of(label).tolist(), key=self.arrived.__getitem__)
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
         self.arrived[slot] = memory.arrivals
+
+    def handover_order(self, stored: int) -> Sequence[int]:
+        return sorted(range(stored), key=self.arrived.__getitem__)
