@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.core.seeds import generator
 from bench.memory.buffer import Buffer, Policy, Slots
-from bench.memory.replay import from_plain, to_plain
+from bench.memory.plain import from_plain, to_plain
 
 SHAPE = (1, 12, 12)
 STREAMS = {

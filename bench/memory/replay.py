@@ -1,154 +1,165 @@
 """The memories for a user's own PyTorch loop."""
 
 import copy
-import math
-from collections import Counter, defaultdict
+import operator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import Dataset
 
 from bench.core.errors import InputError
 from bench.core.options import Count, Natural, checked
 from bench.core.seeds import generator
-from bench.memory.buffer import Buffer, Policy, Slots
+from bench.memory.batches import as_labels, as_tensor, split
+from bench.memory.buffer import Buffer, Policy
+from bench.memory.columns import FEATURES, SUBCLASS, Columns, SampleStorage, X, taken
+from bench.memory.plain import from_plain, to_plain
 from bench.memory.retrieval import Balanced, Uniform
 
-_CONTAINERS = {kind.__name__: kind for kind in (list, tuple, set, frozenset, dict, Counter)}
+__all__ = ["ReplayMemory", "as_tensor"]
 
 
-class _Tensors:
-    """Storage: one tensor per field, with an extra row for the arriving sample."""
+class ReplayMemory(Dataset[tuple[Any, Any]]):
+    """`size` samples, chosen by the policy, on the device and in the form of the first batch.
 
-    def __init__(self) -> None:
-        self.fields: dict[str, Tensor] = {}
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.fields["features"].shape[1:]) if self.fields else ()
-
-    def keep(self, slot: int) -> None:
-        for rows in self.fields.values():
-            rows[slot] = rows[-1]
-
-    def read(self, signal: str, slots: Slots) -> np.ndarray:
-        rows = self.fields[signal][torch.as_tensor(slots)].to("cpu", copy=True)  # a policy may change what it reads
-        if signal == "subclass":
-            return rows.numpy()
-        return rows.float().numpy().reshape(*np.shape(slots), math.prod(self.shape))
-
-
-class ReplayMemory:
-    """`size` samples, chosen by the policy, on the device and in the type of the first batch."""
+    No method runs in inference mode, whose tensors could be neither overwritten nor trained on later.
+    """
 
     def __init__(self, policy: Policy, size: int = 500, seed: int = 0) -> None:
         if not isinstance(policy, Policy):
             raise InputError(f"{policy!r} is not a policy. Pass an instance, such as bench.CBRS().")
         if live := set(policy.signals) - {"features", "subclass"}:
             raise InputError(f"The signal {min(live)!r} needs the suite's training loop. Choose another policy.")
+        self._unused_policy = copy.deepcopy(policy)
         self._policy = copy.deepcopy(policy)  # it keeps notes, which a second memory must not inherit
         size, seed = _integer("size", size, Count), _integer("seed", seed, Natural)
-        self._storage, self._rng = _Tensors(), generator(seed, "retrieval")
+        self._storage, self._rng = SampleStorage(size, "features" in policy.signals), generator(seed, "retrieval")
         self._buffer = Buffer(size, self._policy, self._storage, generator(seed, "storage"))
+        self._names: list[str] = []  # of the classes, if labels are strings; the policy sees their positions
+        self._numbers: dict[str, int] = {}
+        self._label_device = torch.device("cpu")
         settings = [f"{key}={value}" for key, value in vars(policy).items() if isinstance(value, int | float | str)]
-        self._kind = f"{type(policy).__name__}({', '.join(settings)}) with {size} slots"
+        self._kind = f"{type(policy).__name__}({', '.join(settings)})"
 
     def __len__(self) -> int:
         return len(self._buffer)
 
     @torch.inference_mode(False)
-    def add(self, x: Tensor, y: Tensor, subclass: Tensor | None = None) -> None:
-        """Offer a batch. Labels are any integers. `subclass` is for a policy that declares that signal."""
-        x, y = as_tensor(x, "inputs"), as_tensor(y, "labels")
-        batch = {"features": x.detach(), "label": y.long()}
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        """One stored sample and its label."""
+        if not -len(self) <= (index := operator.index(index)) < len(self):
+            raise IndexError(f"There is no sample {index} in a memory that holds {len(self)}.")
+        slot = index % len(self)
+        return self._storage.sample(slot), self._labels(np.array([slot]))[0]
+
+    @torch.inference_mode(False)
+    def add(self, x: Any, y: Any, subclass: Any = None, *, features: Any = None) -> None:
+        """Offer a batch. `subclass` and `features` are for a policy that declares that signal; x serves as features."""
+        y = as_labels(y)
+        if len(self) and len(y) and isinstance(y, list) != bool(self._names):
+            first = "strings" if self._names else "integers"
+            raise InputError(f"The first labels were {first}, and these are not. Give all classes as {first}.")
+        fields = dict(split(x, len(y), X, self._storage.columns))
         if "subclass" in self._policy.signals:
             if subclass is None:
                 raise InputError("This policy reads subclasses. Pass them as add(x, y, subclass).")
-            batch["subclass"] = as_tensor(subclass, "subclasses").long()
-        if y.ndim != 1 or y.is_floating_point() or any(len(values) != len(y) for values in batch.values()):
-            raise InputError(
-                f"x has shape {tuple(x.shape)} and y {tuple(y.shape)}, {y.dtype}. Give one integer per sample."
-            )
-        fields = self._storage.fields
-        if not fields:
-            fields |= {
-                name: values.new_zeros(self._buffer.size + 1, *values.shape[1:]) for name, values in batch.items()
-            }
-        if x.shape[1:] != self._storage.shape or x.dtype != fields["features"].dtype:
-            stored = f"{self._storage.shape}, {fields['features'].dtype}"
-            raise InputError(
-                f"These samples are {tuple(x.shape[1:])}, {x.dtype}, but the first were {stored}. Convert them."
-            )
-        for row, label in enumerate(y.tolist()):
-            for name, values in batch.items():
-                fields[name][-1] = values[row]
-            self._buffer.offer(label)
+            fields[SUBCLASS] = as_tensor(subclass, "subclasses").long()
+        if "features" in self._policy.signals and features is not None:
+            fields[FEATURES] = as_tensor(features, "features")
+        self._storage.admit(fields, len(y))
+        if isinstance(y, list):
+            self._offer([self._number(name) for name in y])
+        else:
+            self._label_device = self._label_device if len(self) else y.device
+            self._offer(y.long().tolist())
 
-    def sample(self, count: int, balanced: bool = False) -> tuple[Tensor, Tensor]:
+    @torch.inference_mode(False)
+    def sample(self, count: int, balanced: bool = False) -> tuple[Any, Any]:
         """Up to `count` different samples. Before the first `add`, two empty tensors that torch.cat accepts."""
         count = _integer("count", count, Natural)
         if not len(self):
             # torch.cat promotes bool to the type of whatever it is joined with.
             return torch.empty(0, dtype=torch.bool), torch.empty(0, dtype=torch.long)
         slots = (Balanced() if balanced else Uniform()).draw(self._buffer, min(count, len(self)), self._rng)
-        index = torch.from_numpy(slots)
-        return self._storage.fields["features"][index], self._storage.fields["label"][index]
+        return self._storage.samples(slots), self._labels(slots)
 
+    @torch.inference_mode(False)
     def state_dict(self) -> dict[str, Any]:
         """Tensors and plain values only, so that torch.load reads it with weights_only=True."""
         books = {"buffer": self._buffer.state(), "policy": vars(self._policy), "rng": self._rng.bit_generator.state}
-        fields = {name: rows.clone() for name, rows in self._storage.fields.items()}
-        return {"format": 1, "kind": self._kind, "fields": fields, "books": to_plain(books)}
+        return {
+            "format": 2,
+            "kind": self._kind,
+            "size": self._buffer.size,
+            "columns": taken(self._storage.columns, np.arange(len(self))),
+            "listed": [place for place in self._storage.columns if place in self._storage.listed],
+            "names": list(self._names),
+            "label": torch.empty(0, device=self._label_device),  # so that map_location moves the labels too
+            "books": to_plain(books),
+        }
 
+    @torch.inference_mode(False)
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        if (state.get("format"), state.get("kind")) != (1, self._kind):
+        """From a memory with the same policy. If its size was another, the policy chooses again among its samples."""
+        state = _from_format_1(state) if state.get("format") == 1 else state
+        if (state.get("format"), state.get("kind")) != (2, self._kind):
             raise InputError(f"This state is of {state.get('kind')}, not of {self._kind}. Create the memory as it was.")
-        books = from_plain(state["books"])
-        self._storage.fields = {name: rows.clone() for name, rows in state["fields"].items()}
-        self._buffer.restore(books["buffer"])
-        vars(self._policy).update(books["policy"])
-        self._rng.bit_generator.state = books["rng"]
+        books, loaded = from_plain(state["books"]), ReplayMemory(self._unused_policy, self._buffer.size)
+        if state["size"] == self._buffer.size:
+            loaded._storage.stored = len(books["buffer"]["labels"])
+            loaded._storage.columns = taken(state["columns"], np.arange(loaded._storage.stored))
+            loaded._buffer.restore(books["buffer"])
+            vars(loaded._policy).update(books["policy"])
+        elif len(books["buffer"]["labels"]):
+            loaded._take_over(state["columns"], books)
+        else:
+            loaded._buffer.restore(books["buffer"])
+        loaded._storage.listed, loaded._label_device = set(state["listed"]), state["label"].device
+        loaded._rng.bit_generator.state = books["rng"]
+        for name in state["names"]:
+            loaded._number(name)
+        vars(self).update(vars(loaded))
+
+    def _take_over(self, columns: Columns, books: dict[str, Any]) -> None:
+        """Offer an earlier memory's samples, so that any policy's notes fit the new size, then restore its counts."""
+        earlier, labels = copy.deepcopy(self._unused_policy), books["buffer"]["labels"]
+        vars(earlier).update(books["policy"])
+        order = np.array(earlier.handover_order(len(labels)))
+        self._buffer.rng.bit_generator.state = books["buffer"]["rng"]
+        self._storage.hand_over(taken(columns, order), len(order))
+        origins = dict(zip(self._offer(labels[order].tolist()), order, strict=True))
+        self._buffer.restore(self._buffer.state() | {"seen": books["buffer"]["seen"]})
+        self._policy.inherit(earlier, np.array([origins[slot] for slot in range(len(self))]), self._buffer)
+
+    def _offer(self, labels: list[int]) -> list[int | None]:
+        try:
+            return self._buffer.offer_all(labels, self._storage.arrive, self._storage.arriving_features)
+        finally:
+            self._storage.batch = {}
+
+    def _number(self, name: str) -> int:
+        if name not in self._numbers:
+            self._numbers[name] = len(self._names)
+            self._names.append(name)
+        return self._numbers[name]
+
+    def _labels(self, slots: np.ndarray) -> Tensor | list[str]:
+        labels = self._buffer.labels[slots]
+        return (
+            [self._names[label] for label in labels] if self._names else torch.from_numpy(labels).to(self._label_device)
+        )
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """That format has the size in its kind, and tensors of size + 1 rows."""
+    kind, size = state["kind"].removesuffix(" slots").rsplit(" with ", 1)
+    fields = state["fields"]
+    columns = {place: fields[name] for place, name in [(X, "features"), (SUBCLASS, "subclass")] if name in fields}
+    added = {"columns": columns, "listed": [], "names": [], "label": fields.get("label", torch.empty(0))}
+    return {"format": 2, "kind": kind, "size": int(size), "books": state["books"], **added}
 
 
 def _integer(name: str, value: Any, annotation: Any) -> int:
     return checked(name, value.item() if isinstance(value, np.generic | Tensor) else value, annotation)
-
-
-def as_tensor(values: Any, name: str) -> Tensor:
-    try:
-        return (
-            values
-            if isinstance(values, Tensor)
-            else torch.as_tensor(values if isinstance(values, list | tuple) else np.array(values))
-        )
-    except (TypeError, ValueError):
-        raise InputError(f"The {name} are not an array of numbers. Give a tensor, with classes as integers.") from None
-
-
-def to_plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return ("array" if isinstance(value, np.ndarray) else "scalar", torch.from_numpy(np.array(value)))
-    if isinstance(value, defaultdict) and value.default_factory in (int, float, list, set, dict):
-        return ("defaultdict", (to_plain(value.default_factory()), to_plain(dict(value))))
-    if type(value) in _CONTAINERS.values():
-        return (
-            type(value).__name__,
-            [to_plain(item) for item in (value.items() if isinstance(value, dict) else value)],
-        )
-    if isinstance(value, int | float | str | None):
-        return value
-    raise InputError(f"A policy's {type(value).__name__} cannot be saved. Use numbers, arrays, lists, sets and dicts.")
-
-
-def from_plain(value: Any) -> Any:
-    if not isinstance(value, tuple):
-        return value
-    kind, content = value
-    if kind in ("array", "scalar"):
-        array = content.cpu().numpy().copy()
-        return array if kind == "array" else array[()]
-    if kind == "defaultdict":
-        return defaultdict(type(from_plain(content[0])), from_plain(content[1]))
-    items = [from_plain(item) for item in content]
-    return _CONTAINERS[kind](dict(items) if kind in ("dict", "Counter") else items)
