@@ -13,6 +13,7 @@ from bench.memory.buffer import Slots
 
 X, FEATURES, SUBCLASS = ("x",), ("features",), ("subclass",)
 AUTOCAST_TYPES = {torch.float16, torch.bfloat16, torch.float32}
+NUMPY_TYPES = {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
 Columns = dict[Place, Column]
 
 
@@ -23,7 +24,9 @@ class SampleStorage:
         self.size, self.stored = size, 0
         self.columns: Columns = {}
         self.listed: set[Place] = set()  # first given as lists, whose samples may have had one length by chance
-        self.batch: Columns = {}
+        # While a batch is offered: the columns and the batch, in the form that is fastest to index.
+        self._stored: dict[Place, Any] = {}
+        self._arriving: dict[Place, Any] = {}
         self._reads_features, self._row = reads_features, 0
 
     def admit(self, fields: dict[Place, Any], count: int) -> None:
@@ -52,7 +55,16 @@ class SampleStorage:
     def _receive(self, columns: Columns, batch: Columns, count: int) -> None:
         rows = min(self.stored + count, self.size)
         self.columns = {place: _with_room(column, rows, self.size) for place, column in columns.items()}
-        self.batch = batch
+        self._stored, self._arriving = dict(self.columns), dict(batch)
+        for place, column in self.columns.items():
+            if isinstance(column, Tensor) and column.is_cpu and column.dtype in NUMPY_TYPES:
+                # A copy, because numpy() would stop the caller from ever resizing their tensor.
+                arriving = self._arriving[place].to("cpu", column.dtype, copy=True)
+                self._stored[place], self._arriving[place] = column.numpy(), arriving.numpy()
+
+    def release(self) -> None:
+        """After the batch's last sample."""
+        self._stored, self._arriving = {}, {}
 
     def _matched(self, place: Place, values: Any, count: int) -> tuple[Column, Column]:
         """The stored column and the arriving one, as one kind."""
@@ -84,10 +96,10 @@ class SampleStorage:
 
     def keep(self, slot: int) -> None:
         self.stored = max(self.stored, slot + 1)
-        for place, column in self.columns.items():
+        for place, column in self._stored.items():
             if isinstance(column, list) and slot == len(column):
                 column.append(None)
-            column[slot] = self.batch[place][self._row]
+            column[slot] = self._arriving[place][self._row]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -96,14 +108,15 @@ class SampleStorage:
         return shapes[0] if len(shapes) == 1 else (sum(map(math.prod, shapes)),)
 
     def arriving_features(self, rows: slice) -> np.ndarray:
-        return _signal("features", self.batch, rows)
+        return _signal("features", self._arriving, rows)
 
     def read(self, signal: str, slots: Slots) -> np.ndarray:
         flat = np.asarray(slots, dtype=np.int64).ravel() % (self.size + 1)
-        rows = _signal(signal, self.columns, torch.from_numpy(np.where(flat < self.stored, flat, 0)))
-        rows[flat >= self.stored] = 0
-        if (arriving := flat == self.size).any():
-            rows[arriving] = _signal(signal, self.batch, slice(self._row, self._row + 1))
+        unstored = (flat >= self.stored).nonzero()[0].tolist()
+        rows = _signal(signal, self._stored, np.minimum(flat, self.stored - 1))
+        for index in unstored:
+            arriving = flat[index] == self.size
+            rows[index] = _signal(signal, self._arriving, slice(self._row, self._row + 1))[0] if arriving else 0
         return rows.reshape(np.shape(slots) + rows.shape[1:])
 
     def samples(self, slots: np.ndarray) -> Any:
@@ -133,11 +146,17 @@ def _feature_places(columns: Columns) -> list[Place]:
     return [FEATURES] if FEATURES in columns else [place for place in columns if place[0] == "x"]
 
 
-def _signal(signal: str, columns: dict[Place, Any], rows: Tensor | slice) -> np.ndarray:
+def _signal(signal: str, columns: dict[Place, Any], rows: np.ndarray | slice) -> np.ndarray:
     if signal == "subclass":
-        return columns[SUBCLASS][rows].cpu().numpy()
-    parts = [columns[place][rows].to("cpu", torch.float32).numpy() for place in _feature_places(columns)]
-    return np.concatenate([part.reshape(len(part), math.prod(part.shape[1:])) for part in parts], axis=1)
+        part = columns[SUBCLASS][rows]
+        return part.cpu().numpy() if isinstance(part, Tensor) else part
+    parts = [_vectors(columns[place][rows]) for place in _feature_places(columns)]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def _vectors(rows: Tensor | np.ndarray) -> np.ndarray:
+    array = rows.to("cpu", torch.float32).numpy() if isinstance(rows, Tensor) else rows.astype(np.float32, copy=False)
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 def _with_room(column: Column, rows: int, size: int) -> Column:

@@ -137,7 +137,7 @@ class ReplayMemory(Dataset[tuple[Any, Any]]):
         try:
             return self._buffer.offer_all(labels, self._storage.arrive, self._storage.arriving_features)
         finally:
-            self._storage.batch = {}
+            self._storage.release()
 
     def _number(self, name: str) -> int:
         if name not in self._numbers:

@@ -105,7 +105,7 @@ def _sketches(images: np.ndarray) -> np.ndarray:
 
 def _distances(some: np.ndarray, their_norms: np.ndarray, others: np.ndarray, norms: np.ndarray) -> np.ndarray:
     """Squared, like the norms. Those of `some` come as a column."""
-    products = some.dot(others.T)
+    products = some @ others.T
     return their_norms + norms - (products + products)
 
 
@@ -118,7 +118,7 @@ def _find_kinds(positions: np.ndarray, norms: np.ndarray, kinds: int) -> np.ndar
     nodes, node_norms = positions[::step], norms[::step]
     if len(nodes) <= max(NEIGHBOURS + 1, kinds):
         return np.zeros(len(positions))
-    distances = node_norms[:, None] + node_norms - 2 * (nodes @ nodes.T)
+    distances = _distances(nodes, node_norms[:, None], nodes, node_norms)
     np.fill_diagonal(distances, np.inf)
     graph = np.zeros_like(distances)
     np.put_along_axis(graph, distances.argpartition(NEIGHBOURS)[:, :NEIGHBOURS], 1, axis=1)
