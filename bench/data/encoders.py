@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bench.core.edges import edge_histogram
+from bench.core.edges import edge_histograms
 from bench.core.errors import InputError
 from bench.core.options import Count
 
@@ -24,7 +24,7 @@ class Edges:
     takes = "images"
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        return np.stack([edge_histogram(image) for image in images])
+        return edge_histograms(images)
 
 
 class Text:

@@ -5,7 +5,6 @@ import inspect
 import json
 import logging
 import os
-import pkgutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from bench.core.errors import InputError
-from bench.core.options import Config, bind
+from bench.core.options import Config, bind, target_of
 from bench.data.cache import Arrays, cached, digest, file_digest
 from bench.data.dataset import Dataset
 from bench.data.files.images import open_image
@@ -72,11 +71,7 @@ def encoded(data: Dataset, option: Config) -> Dataset:
 
 def _maker(option: Config) -> Any:
     """A class is built from the keys and then called with batches. A function takes the batch and the keys."""
-    try:
-        is_function = inspect.isfunction(pkgutil.resolve_name(option.get("_target_", "")))
-    except (ImportError, AttributeError, SyntaxError, ValueError, TypeError):
-        is_function = False  # bind says what is wrong
-    return bind("encoder", option, given=int(is_function))
+    return bind("encoder", option, given=int(inspect.isfunction(target_of("encoder", option))))
 
 
 def _batches(data: Dataset, takes: str | None) -> Batches:

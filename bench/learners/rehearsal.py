@@ -14,6 +14,7 @@ from bench.memory.policies.none import NoMemory
 from bench.memory.retrieval import Uniform
 
 LABEL_BYTES = 8
+FIRST_SLOTS = 16
 
 
 class Rehearsal:
@@ -35,7 +36,7 @@ class Rehearsal:
         self.shape = samples.data.shape
         self.sample_bytes = math.prod(self.shape) * samples.data.inputs.itemsize + LABEL_BYTES
         self._samples, self._rng = samples, generator(seed, "retrieval")
-        self._ids = np.full(self.size + 1, -1)
+        self._ids = np.full(min(self.size, FIRST_SLOTS) + 1, -1)  # the last is the arriving sample
         self._incoming = self._ids[:0]
         self._latents: dict[int, np.ndarray] = {}  # by id, for the model as it is now
         self._buffer = Buffer(self.size, self.policy, self, generator(seed, "storage"), self._retrieval.signals)
@@ -60,9 +61,13 @@ class Rehearsal:
         if not self.size:
             return
         self._latents.clear()
-        for sample, label in zip(ids.tolist(), self._samples.labels(ids).tolist(), strict=True):
-            self._ids[-1] = sample
-            self._buffer.offer(label)
+
+        def arrive(row: int) -> None:
+            self._ids[-1] = ids[row]
+
+        self._buffer.offer_all(
+            self._samples.labels(ids).tolist(), arrive, lambda rows: self._samples.features(ids[rows])
+        )
 
     def replay(self, count: int, incoming: np.ndarray) -> np.ndarray:
         self._incoming = incoming
@@ -82,12 +87,18 @@ class Rehearsal:
         )
 
     def keep(self, slot: int) -> None:
+        if slot == len(self._ids) - 1:  # room is taken as it is needed, so that a huge size costs nothing
+            self._ids = np.pad(self._ids, (0, min(slot, self.size - slot)), mode="edge")
         self._ids[slot] = self._ids[-1]
 
     def read(self, signal: str, slots: Slots) -> Any:
+        if signal == "incoming":
+            return self._samples.labels(self._incoming)
+        if len(self) < self.size:
+            if np.any((np.asarray(slots) >= len(self)) & (np.asarray(slots) != self.size)):
+                raise InputError("The policy read an empty slot. Only the first len(memory) slots hold samples.")
+            slots = np.minimum(slots, len(self._ids) - 1)
         ids = self._ids[slots]
-        if len(self._buffer) < self.size and np.any(ids < 0):
-            raise InputError("The policy read an empty slot. Only the first len(memory) slots hold samples.")
         match signal:
             case "features":
                 return self._samples.features(ids)
@@ -97,8 +108,6 @@ class Rehearsal:
                 return self._read_latents(ids)
             case "gradient":
                 return self.model.gradient_cosines(np.append(self._ids[-1], ids))
-            case "incoming":
-                return self._samples.labels(self._incoming)
             case "interference":
                 return self.model.interference(self._incoming, ids)
 
