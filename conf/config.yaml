@@ -41,3 +41,4 @@ protocol:  # lets an experiment or a method set these without giving the keys to
   image_mean: [0.5]
   image_std: [0.25]
   mir_other_classes: false
+  tune: [trainer.lr]  # what bench.tune searches unless it is told

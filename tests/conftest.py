@@ -5,7 +5,7 @@ os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS
 CACHE = tempfile.TemporaryDirectory()
 os.environ["SKEWBENCH_CACHE"] = CACHE.name
 
-from hypothesis import settings
+from hypothesis import settings  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

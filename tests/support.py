@@ -28,7 +28,7 @@ SMALL = "dataset=digits memory.size=30 trainer.steps_per_batch=1"
 
 
 class QuickComposer(Composer):
-    """Hydra takes a third of a second for each new choice. Built-in options are independent, so they are joined here."""
+    """Hydra takes a third of a second for each new choice. Built-in options are independent, so this joins them."""
 
     def _load(self, choice):
         if self.config_dirs or not (parts := choice.keys() - {"experiment"}) or not parts <= {*PARTS}:

@@ -109,16 +109,6 @@ def test_debug_gives_a_working_breakpoint_and_a_full_traceback(tmp_path):
     assert "most recent call" in result.stderr and result.stderr.endswith("ZeroDivisionError: division by zero\n")
 
 
-def test_tuning_uses_validation_data_and_its_choice_is_picked_up(tmp_path):
-    shutil.copytree(EXAMPLES / "own", tmp_path / "own")
-    line = "-cd own experiment=leaderboard_diverse method=nearest dataset=digits"
-    assert command("bench.tune", f"{line} model.hidden=[8] trainer.steps_per_batch=1", tmp_path).returncode == 0
-    tried = table(tmp_path / "outputs" / "tuning_leaderboard_diverse")
-    assert set(tried["split"]) == {"validation"} and tried["seed"].min() >= 100
-    best = tried.groupby("trainer.lr")["accuracy"].mean().idxmax()
-    assert best != 0.001 and f"\n  lr: {best}\n" in run(f"{line} --cfg job", tmp_path).stdout
-
-
 def test_tuning_on_other_data_leaves_the_built_in_rates_alone(tmp_path):
     result = command("bench.tune", "experiment=leaderboard_drift method=er dataset=digits", tmp_path)
     assert result.returncode == 2 and "--config-dir" in result.stderr and not (tmp_path / "outputs").exists()

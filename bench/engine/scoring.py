@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ WIDE_COUNTS = 10**6  # larger stacks of confusion matrices are stored in the sma
 
 
 def scores_of(learner: Learner, x: Tensor) -> np.ndarray:
-    scores = learner.predict(x)
+    scores: Any = learner.predict(x)
     if isinstance(scores, Tensor):
         scores = (scores.float() if scores.dtype == torch.bfloat16 else scores).numpy(force=True)
     if getattr(scores, "shape", None) != (wanted := (len(x), learner.task.classes)):
@@ -68,7 +69,7 @@ def confusions(trial: Trial, ids: Sequence[np.ndarray], predictions: Sequence[np
     kind = np.int64 if np.prod(shape) <= WIDE_COUNTS else np.min_scalar_type(np.bincount(data.subclasses).max())
     counts = np.empty(shape, dtype=kind)
     for matrix, part, predicted in zip(counts, ids, predictions, strict=True):
-        matrix.flat = np.bincount(data.subclasses[part] * classes + predicted, minlength=matrix.size)
+        matrix[:] = np.bincount(data.subclasses[part] * classes + predicted, minlength=matrix.size).reshape(shape[1:])
     return counts
 
 

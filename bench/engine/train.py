@@ -25,7 +25,7 @@ def train(
     """The runs must share their `cohort`. Records are made one at a time, since each may be large."""
     load_dataset(specs[0].data["dataset"], specs[0].data["encoder"])  # reading data is no part of `seconds`
     with Stopwatch() as stopwatch:
-        trials = [Trial(spec, start and start.weights) for spec, start in zip(specs, starts, strict=True)]
+        trials = [Trial(spec, start.weights if start else None) for spec, start in zip(specs, starts, strict=True)]
         starts = [start or _pretrained_alone(trial) for trial, start in zip(trials, starts, strict=True)]
         for trial in trials:
             trial.start()

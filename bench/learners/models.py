@@ -83,7 +83,7 @@ def reduced_resnet18(
     stem = [Normalise(mean, std), *_normed(shape[0], filters, 3), nn.ReLU(inplace=True)]
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], classes)]
     model = nn.Sequential(*stem, *(Residual(*pair) for pair in pairwise(widths)), *head)
-    return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # faster on a CPU
+    return model.to(memory_format=torch.channels_last)  # faster on a CPU
 
 
 def _need_images(name: str, shape: tuple[int, ...]) -> None:

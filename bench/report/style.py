@@ -4,6 +4,7 @@ import contextlib
 import math
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -104,7 +105,7 @@ def lines(table: pd.DataFrame, x_label: str, y_label: str, log: bool = False) ->
     for axis, ((title, _), panel) in zip(axes, drawn, strict=True):
         for name, line in panel.sort_values("x").groupby("line", sort=False):
             look = names.index(name) % per_page
-            marks = {"marker": "os^Dv<>P"[look], "markersize": 3.5 if len(line) <= 25 else 0}
+            marks: dict[str, Any] = {"marker": "os^Dv<>P"[look], "markersize": 3.5 if len(line) <= 25 else 0}
             (handles[name],) = axis.plot(line["x"], line["mean"], color=COLOURS[look], **marks)
             if per_page <= 6:
                 band = line["mean"] - line["ci95"], line["mean"] + line["ci95"]
@@ -116,7 +117,13 @@ def lines(table: pd.DataFrame, x_label: str, y_label: str, log: bool = False) ->
         axis.set(title=short(title), xlabel=x_label, ylabel=y_label)
         if pages > 1:
             own = list(panel["line"].unique())
-            place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 2, "frameon": False, "fontsize": 7}
+            place: dict[str, Any] = {
+                "loc": "upper center",
+                "bbox_to_anchor": (0.5, -0.2),
+                "ncols": 2,
+                "frameon": False,
+                "fontsize": 7,
+            }
             axis.legend([handles[name] for name in own], [short(name, 40) for name in own], **place)
     if pages == 1 and len(names) > 1:
         shown = [name for name in names if name in handles]

@@ -65,7 +65,7 @@ def run_sweep(*overrides: str, config_dir: Folders = (), **groups: Any) -> "Resu
 
 def _options(groups: dict[str, Any], folder: Path) -> tuple[list[str], dict[str, Any]]:
     """Write an option for each class. Returns the overrides, and the classes that cannot be imported by name."""
-    overrides, classes = [], {}
+    overrides, classes = [], dict[str, Any]()
     for group, values in groups.items():
         if group not in PARTS:
             raise InputError(f"run_sweep has no argument {group}. Give keys as text, such as '{group}=...'.")
@@ -80,7 +80,7 @@ def _options(groups: dict[str, Any], folder: Path) -> tuple[list[str], dict[str,
             classes |= {} if importable else {target: value}
             file.parent.mkdir(exist_ok=True)
             file.write_text(json.dumps({"_target_": target, **({"size": DEFAULT_SIZE} if group == "memory" else {})}))
-        overrides.append(f"{group}={','.join(getattr(value, '__name__', value) for value in values)}")
+        overrides.append(f"{group}={','.join(str(getattr(value, '__name__', value)) for value in values)}")
     return overrides, classes
 
 

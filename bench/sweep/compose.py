@@ -56,8 +56,9 @@ class Composer:
             raise InputError("debug=true runs in this process. Leave hydra/launcher out.")
         workers = checked("workers", settings["workers"], Count | Literal["auto"])
         save = [settings["save"]] if isinstance(settings["save"], str) else settings["save"] or []
+        output_dir = Path(checked("output_dir", settings["output_dir"], str)).expanduser()
         workshop = Workshop(
-            Path(checked("output_dir", settings["output_dir"], str)).expanduser(),
+            output_dir,
             tuple(checked("save", save, list[Literal[KEEPABLE]])),  # type: ignore[valid-type]
             tuple(self.config_dirs),
             search_path=digest([str(Path(entry).absolute()) for entry in [*sys.path, *self.config_dirs]]),

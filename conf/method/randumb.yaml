@@ -1,3 +1,5 @@
 # @package _global_
 defaults:
   - override /learner: randumb
+protocol:
+  tune: [learner.gamma]

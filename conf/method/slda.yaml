@@ -1,3 +1,5 @@
 # @package _global_
 defaults:
   - override /learner: slda
+protocol:
+  tune: [learner.shrinkage]

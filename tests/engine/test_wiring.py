@@ -49,7 +49,8 @@ OTHER = {
     "order": "ascending", "within": "sequential", "schedule": "gradual", "level": "class", "init": "xavier",
     "optimizer": "rmsprop", "head": "ncm", "weight_decay": 0.5, "space": "latent", "counts": "arrivals",
     "evict": "any_full", "clustering": "kmeans", "every": 25, "size": 30, "minority": 3, "factors": [0.06],
-    "latent": "features", "any_full": "largest", "kmeans": "spectral", "rho": 1.0, "samples": 2, "refit_every": 3, "rate": 1.0, "strength": 1e4,
+    "latent": "features", "any_full": "largest", "kmeans": "spectral", "rho": 1.0, "samples": 2, "refit_every": 3,
+    "rate": 1.0, "strength": 1e4,
     "_target_": None, "device": None, "engine": None,  # what runs and where; test_cohorts.py covers the engines
 }  # fmt: skip
 # The files of the other data sets and the hub's encoders are in tests/data.
