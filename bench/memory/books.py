@@ -36,13 +36,15 @@ class Books:
         for label in classes:
             self._open(label)
 
-    def write(self, slot: int, label: int) -> None:
+    def write(self, slot: int, label: int) -> int | None:
+        """Returns the label that the slot had."""
+        leaver = None
         if slot == self.stored:
             self.stored += 1
             self.labels = with_room(self.labels, self.stored, self.size)
             self.ranks = with_room(self.ranks, self.stored, self.size)
         elif (leaver := self.labels.item(slot)) == label:
-            return
+            return leaver
         else:
             _remove(self.slots[leaver], slot)
             self._recount(leaver)
@@ -51,6 +53,7 @@ class Books:
         insort(self.slots[label], slot)
         self._recount(label)
         self.labels[slot], self.ranks[slot] = label, self._rank_of[label]
+        return leaver
 
     def slot_array(self, label: int) -> np.ndarray:
         if label not in self._slot_arrays:

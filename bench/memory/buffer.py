@@ -57,6 +57,7 @@ class Sample:
     label: int
     found_room: bool  # it takes an empty slot, so `choose` is not asked
     _memory: "Buffer"
+    displaced: int | None = None  # once it is stored: the label that its slot had
 
     @property
     def features(self) -> np.ndarray:
@@ -186,7 +187,7 @@ class Buffer:
         if isinstance(slot, bool) or not isinstance(slot, (int, np.integer)) or not 0 <= slot < self.size:
             name = type(self._policy).__name__
             raise InputError(f"{name}.choose returned {slot!r}. Return a slot from 0 to {self.size - 1}, or None.")
-        self._books.write(int(slot), label)
+        sample.displaced = self._books.write(int(slot), label)
         self._storage.keep(slot)
         self._policy.stored(slot, sample, self)
         return slot

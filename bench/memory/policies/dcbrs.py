@@ -1,5 +1,7 @@
 """D-CBRS, Algorithm 1: CBRS that evicts from the largest cluster of a class. docs/readings.md explains the options."""
 
+from bisect import insort
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -20,10 +22,10 @@ class Algorithm1(Policy):
     def choose(self, sample: Sample, memory: Buffer) -> int | None:
         memory.mark_largest(self.full)
         if sample.label not in self.full:
-            return memory.pick(self._largest_cluster(self._victim(memory), memory)[1])
+            return memory.pick(self.largest_cluster(self._victim(memory), memory)[1])
         if not memory.counts[sample.label]:  # more classes than slots
             return None
-        cluster, slots = self._largest_cluster(sample.label, memory)
+        cluster, slots = self.largest_cluster(sample.label, memory)
         if self.cluster_of(sample, memory) != cluster:
             return memory.pick(slots)
         m_c, n_c = len(slots), self.seen_in(cluster, len(slots), sample, memory)
@@ -34,15 +36,8 @@ class Algorithm1(Policy):
             return memory.pick_largest()
         return memory.pick([label for label in sorted(self.full) if memory.counts[label]])
 
-    def _largest_cluster(self, label: int, memory: Buffer) -> tuple[int, np.ndarray]:
-        slots = memory.slots_of(label)
-        clusters = self.clusters_of(slots, label, memory)
-        sizes = np.bincount(clusters).tolist()
-        most = max(sizes)
-        cluster = memory.pick([cluster for cluster, size in enumerate(sizes) if size == most])
-        return cluster, slots[clusters == cluster]
-
-    def clusters_of(self, slots: np.ndarray, label: int, memory: Buffer) -> np.ndarray:
+    def largest_cluster(self, label: int, memory: Buffer) -> tuple[int, list[int] | np.ndarray]:
+        """One of the class's largest clusters, uniformly, and its slots in ascending order."""
         raise NotImplementedError
 
     def cluster_of(self, sample: Sample, memory: Buffer) -> int:
@@ -77,14 +72,28 @@ class OracleDCBRS(Algorithm1):
         key = (sample.label, sample.subclass)
         self.seen[key] = self.seen.get(key, 0) + 1
 
-    def clusters_of(self, slots: np.ndarray, label: int, memory: Buffer) -> np.ndarray:
-        return memory.subclasses(slots)
+    def largest_cluster(self, label: int, memory: Buffer) -> tuple[int, np.ndarray]:
+        slots = memory.slots_of(label)
+        subclasses = memory.subclasses(slots)
+        sizes = np.bincount(subclasses)
+        cluster = memory.pick((sizes == sizes.max()).nonzero()[0])
+        return cluster, slots[subclasses == cluster]
 
     def cluster_of(self, sample: Sample, memory: Buffer) -> int:
         return sample.subclass
 
     def seen_in(self, cluster: int, stored: int, sample: Sample, memory: Buffer) -> float:
         return self.seen[sample.label, cluster]
+
+
+@dataclass(slots=True)
+class _Clusters:
+    """What follows from a class's assignment and centres, kept in the memory's scratch between refits."""
+
+    slots: list[list[int]]  # per cluster
+    norms: np.ndarray  # of the centres, squared
+    arrival: int = 0  # the last one that was placed; its cluster is asked for up to three times
+    cluster: int = 0
 
 
 class DCBRS(Algorithm1):
@@ -110,25 +119,23 @@ class DCBRS(Algorithm1):
         self.arrivals: dict[int, np.ndarray] = {}  # class -> arrivals per cluster
         self.decisions: dict[int, int] = {}
 
-    def clusters_of(self, slots: np.ndarray, label: int, memory: Buffer) -> np.ndarray:
+    def largest_cluster(self, label: int, memory: Buffer) -> tuple[int, list[int]]:
         decisions = self.decisions[label] = self.decisions.get(label, -1) + 1
         if decisions % self.refit_every == 0:
-            self._refit(slots, label, memory)
-        return self.assignment.take(slots)
+            self._refit(memory.slots_of(label), label, memory)
+        slots = self._clusters(label, memory).slots
+        most = max(map(len, slots))
+        cluster = memory.pick([cluster for cluster, its_slots in enumerate(slots) if len(its_slots) == most])
+        return cluster, slots[cluster]
 
     def cluster_of(self, sample: Sample, memory: Buffer) -> int:
         if sample.label not in self.centres:
             return 0
-        centres, scratch = self.centres[sample.label], memory.scratch[id(self)]
-        if scratch.get("arrival") != memory.arrivals:  # it is asked up to three times for one sample
-            if sample.label not in scratch:
-                scratch[sample.label] = squared_norms(centres)
+        known = self._clusters(sample.label, memory)
+        if known.arrival != memory.arrivals:
             point = sample.latent if "latent" in self.signals else sample.features
-            scratch["arrival"], scratch["cluster"] = (
-                memory.arrivals,
-                int(nearest(point, centres, scratch[sample.label])),
-            )
-        return scratch["cluster"]
+            known.arrival, known.cluster = memory.arrivals, int(nearest(point, self.centres[sample.label], known.norms))
+        return known.cluster
 
     def seen_in(self, cluster: int, stored: int, sample: Sample, memory: Buffer) -> float:
         if self.counts == "share":
@@ -144,12 +151,30 @@ class DCBRS(Algorithm1):
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
         if sample.found_room:
             self.assignment = with_room(self.assignment, slot + 1, memory.size)
-        self.assignment[slot] = self.cluster_of(sample, memory)
+        known = memory.scratch[id(self)]
+        listed = sample.label in known
+        if sample.displaced in known:
+            known[sample.displaced].slots[self.assignment[slot]].remove(slot)
+        cluster = self.assignment[slot] = self.cluster_of(sample, memory)
+        if listed:
+            insort(known[sample.label].slots[cluster], slot)
+        else:  # if cluster_of has just listed the class, it saw the slot's old cluster
+            known.pop(sample.label, None)
 
     def inherit(self, earlier: Self, origins: np.ndarray, memory: Buffer) -> None:
         if self.counts == "arrivals":  # each class starts as one cluster, with all its arrivals
             self.assignment[:], self.centres, self.decisions = 0, {}, {}
             self.arrivals = {label: seen * np.eye(self.clusters)[0] for label, seen in memory.seen.items()}
+            memory.scratch.pop(id(self), None)
+
+    def _clusters(self, label: int, memory: Buffer) -> _Clusters:
+        known = memory.scratch[id(self)]
+        if label not in known:
+            known[label] = _Clusters([[] for _ in range(self.clusters)], squared_norms(self.centres[label]))
+            slots = memory.slots_of(label)
+            for slot, cluster in zip(slots.tolist(), self.assignment[slots].tolist(), strict=True):
+                known[label].slots[cluster].append(slot)
+        return known[label]
 
     def _refit(self, slots: np.ndarray, label: int, memory: Buffer) -> None:
         points = memory.latents(slots) if "latent" in self.signals else memory.features(slots)
