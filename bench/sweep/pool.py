@@ -16,6 +16,8 @@ from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
+from tqdm import tqdm
+
 from bench.core.errors import InputError
 
 
@@ -120,6 +122,7 @@ class OneProcess:
 
 
 def _serve(pipe: Connection) -> None:
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     sys.breakpointhook = _refuse_breakpoint
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
