@@ -1,54 +1,69 @@
-"""Exit with 1 if an update made a class significantly worse. Takes a table of label, old and new prediction."""
+"""Did an update make a classifier worse: overall, in a class or in a slice? Takes labels and both models' predictions.
+
+Exit codes: 0, no fall is shown; 1, a fall; 2, bad input; 3, only with --strict, too few samples to tell.
+"""
 
 import argparse
+import csv
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.core.cli import run_command
-from bench.core.errors import InputError
-
-USUAL_NAMES = {
-    "old": ["old", "old prediction", "old pred", "before"],
-    "new": ["new", "new prediction", "new pred", "after"],
-}
 
 
-def main() -> int:
+def _names(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True))
+
+
+def _keep_abbreviations(add: Callable[..., object]) -> None:
+    """Scripts may use these short forms, which other flags now share."""
+    hidden = {"help": argparse.SUPPRESS, "default": argparse.SUPPRESS}
+    add("--l", "--la", dest="label", **hidden)
+    add("--n", "--ne", dest="new", **hidden)
+    add("--r", "--re", "--rep", dest="report", type=Path, **hidden)
+    add("--all", "--allo", "--allow", "--allow-", dest="allow_unmatched", action="store_true", **hidden)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m bench.gate", description=__doc__)
-    parser.add_argument("file", type=Path, help="CSV, TSV or Parquet, one row per sample")
-    parser.add_argument("--threshold", type=float, default=0.0, help="the fall in recall to tolerate, in points (0)")
-    parser.add_argument("--alpha", type=float, default=0.05, help="the chance of any false alarm (0.05)")
-    parser.add_argument("--label", default="label", help="the column of true classes (label)")
-    for which, names in USUAL_NAMES.items():
-        parser.add_argument(f"--{which}", help=f"the column of {which} predictions ({', '.join(names)})")
-    parser.add_argument("--allow-unmatched", action="store_true", help="accept names that look renamed or renumbered")
-    parser.add_argument("--report", type=Path, metavar="FOLDER", help="also write report.html and its tables there")
-    arguments = parser.parse_args()
+    parser.add_argument("file", type=Path, help="a table with one row per sample; with two files, the old model's")
+    parser.add_argument("new_file", type=Path, nargs="?", help="the new model's table, joined by --id")
 
-    from bench.auditing.predictions import audit_predictions
-    from bench.data.files.tabular import normal, read_table
+    add = parser.add_argument_group("the verdict").add_argument
+    add("--threshold", type=float, default=0.0, help="the fall to tolerate, in points (0)")
+    add("--alpha", type=float, default=0.05, help="the chance of any false alarm (0.05)")
+    add("--metric", choices=["recall", "precision"], default="recall", help="what is tested in each class (recall)")
+    add("--slice", action="append", default=[], metavar="COLUMN", help="also test accuracy at each of its values")
+    add("--large-fall", type=float, metavar="POINTS", help="the fall that holding rules out (the threshold + 5)")
+    add("--strict", action="store_true", help="exit with 3 if anything is inconclusive")
 
-    table = read_table(arguments.file, arguments.label, "--label")
-    columns = [table.index(arguments.label, "--label")]
-    for which, names in USUAL_NAMES.items():
-        found = [name for name in table.names if normal(name) in names] or [which]
-        if len(found) > 1 and not getattr(arguments, which):
-            raise InputError(f"Both {found[0]!r} and {found[1]!r} could be the {which} predictions. Set --{which}.")
-        columns.append(table.index(getattr(arguments, which) or found[0], f"--{which}"))
-    if len(set(columns)) < 3:
-        raise InputError("--label, --old and --new must name three different columns. Correct them.")
-    labels, old, new = map(table.text, columns)
-    result = audit_predictions(
-        labels,
-        old,
-        new,
-        threshold=arguments.threshold,
-        alpha=arguments.alpha,
-        allow_unmatched=arguments.allow_unmatched,
-    )
-    print(result)
-    if arguments.report:
-        print(f"Report: {result.save(arguments.report)}")
-    return int(bool(result.flagged))
+    add = parser.add_argument_group("the input").add_argument
+    add("--label", default="label", help="the column of true classes (label)")
+    for side in ("old", "new"):
+        add(f"--{side}", help=f"the column of {side} predictions, or how its columns of scores begin ({side})")
+    add("--id", metavar="COLUMN", help="names each sample; a repeated id is refused")
+    add("--classes", type=_names, metavar="A,B,...", help="the classes, in the order of the scores")
+    add("--new-class", action="append", default=[], metavar="CLASS", help="a class that the update adds")
+    add("--allow-pending", action="store_true", help="leave out and count the rows without a label")
+    add("--allow-abstain", action="store_true", help="count an empty prediction as wrong")
+    add("--allow-unmatched", action="store_true", help="accept names that look renamed or renumbered")
+
+    add = parser.add_argument_group("the output").add_argument
+    add("--json", type=Path, metavar="FILE", help="write every figure")
+    add("--markdown", type=Path, metavar="FILE", help="write a summary that fits a pull request")
+    add("--broken", type=Path, metavar="FILE", help="write the rows that were right and are now wrong, as CSV")
+    add("--report", type=Path, metavar="FOLDER", help="write report.html and its tables")
+    add("--repair", type=Path, nargs="?", const=True, metavar="FILE", help="fit an offset per class to the new scores")
+    _keep_abbreviations(add)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+
+    from bench.auditing.gating import gate
+
+    return gate(options)
 
 
 if __name__ == "__main__":

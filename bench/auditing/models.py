@@ -1,153 +1,130 @@
-"""Audit two torch classifiers."""
+"""Audit two classifiers by running them on the same data."""
 
 import contextlib
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset, TensorDataset
 
-from bench.auditing.predictions import Audit, compare
+from bench.auditing.answers import Answers
+from bench.auditing.batches import batches, is_pair
+from bench.auditing.calling import Caller
+from bench.auditing.columns import aligned, as_column, named
+from bench.auditing.comparison import Outcomes, compare
+from bench.auditing.latent import ImageSample, with_latents
+from bench.auditing.predictions import as_slices, matched, slice_columns
+from bench.auditing.result import Audit
+from bench.auditing.verdicts import Rules
 from bench.core.errors import InputError
-from bench.learners.decoder import Decoder, mirrored_widths
-from bench.learners.evaluation import class_means
-from bench.memory.policies.reservoir import Reservoir
-from bench.memory.replay import ReplayMemory, as_tensor
-from bench.report.document import Figure
-from bench.report.metrics import latent_moves
 
-ROWS = 256
-DECODER_SAMPLES = 4000
+Said = tuple[np.ndarray, int | None]  # see Answers.read
 
 
 def audit(
-    before: nn.Module,
-    after: nn.Module,
-    data: tuple[Tensor, Tensor] | Dataset | Iterable,
+    before: Any,
+    after: Any,
+    data: Any,
     *,
     class_names: Sequence[str] | None = None,
     layer: str | None = None,
     threshold: float = 0.0,
     alpha: float = 0.05,
+    metric: str = "recall",
+    large_fall: float | None = None,
+    slices: Any = None,
+    new_classes: Sequence[Any] = (),
+    allow_unmatched: bool = False,
 ) -> Audit:
-    """Which classes does `after` classify worse than `before`?
+    """Does `after` classify worse than `before`: overall, in a class or in a slice?
 
-    `data` is (inputs, labels), a Dataset of such pairs, or a DataLoader. `layer` names a module of both models whose
-    output is the latent space. `threshold` is in points. Neither model is changed.
+    Each is a torch module, an estimator with `predict`, or a function. `data` is (inputs, labels), a Dataset or a
+    DataLoader. `layer` names a module of both models whose output is the latent space. `threshold` is in points.
+    Neither model is changed.
     """
-    layer = None if layer is None else str(layer)
-    labels, old, new = [], [], []
-    pictured = ReplayMemory(Reservoir(), DECODER_SAMPLES)  # from the whole pass, since data is often sorted by class
-    seen = 0
-    with _reading(before, layer, "before") as read_old, _reading(after, layer, "after") as read_new:
-        for x, y in _batches(data):  # one pass for both, since a loader may shuffle
-            labels.append(y.cpu())
-            old.append(read_old(x))
-            new.append(read_new(x))
-            if layer and x.ndim in (3, 4):
-                pictured.add(x.cpu().float().reshape(len(x), -1, *x.shape[-2:]), torch.arange(seen, seen + len(x)))
-            seen += len(x)
-    if not labels:
+    rules, layer = Rules(threshold, alpha, metric, large_fall), None if layer is None else str(layer)
+    by = _slices(slices, data)
+    answers, images, parts = [Answers("before"), Answers("after")], ImageSample(), []
+    with contextlib.ExitStack() as stack, torch.no_grad():
+        callers = [Caller(before, "before", layer, stack), Caller(after, "after", layer, stack)]
+        for inputs, labels in batches(data):  # one pass for both, since a loader may shuffle
+            if not len(labels):
+                continue
+            parts.append(labels)
+            for caller, answer in zip(callers, answers, strict=True):
+                answer.add(caller(inputs, len(labels)), len(labels))
+            if layer:
+                images.add(inputs, len(labels))
+    if not parts:
         raise InputError("The data is empty. Give labelled samples that neither model was trained on.")
-    truth = torch.cat(labels).numpy()
-    (old_logits, old_latents), (new_logits, new_latents) = (
-        map(torch.cat, zip(*part, strict=True)) for part in (old, new)
-    )
-    classes = max(old_logits.shape[1], new_logits.shape[1])
-    if truth.ndim != 1 or truth.dtype.kind not in "iu" or not 0 <= truth.min() <= truth.max() < classes:
-        raise InputError(
-            f"The labels must be integers from 0 to {classes - 1}, one per sample, like the models' outputs."
-        )
-    names = [str(name) for name in (range(classes) if class_names is None else class_names)]
-    if len(set(names)) != classes or len(names) != classes:
-        raise InputError(f"class_names has {len(set(names))} different names for {classes} outputs. Give one for each.")
-    truth = truth.astype(np.int64)
-    result = compare(truth, old_logits.argmax(1).numpy(), new_logits.argmax(1).numpy(), names, threshold, alpha)
+    if pd.isna(labels := _whole(np.concatenate(parts))).any():
+        raise InputError("A label is missing. Fill it in, or remove the sample.")
+    names = None if class_names is None else list(map(str, class_names))
+    classes = len(names) if names else int(labels.max()) + 1 if _are_positions(labels) else len(pd.unique(labels))
+    said = [
+        answer.read(labels, max(classes, 2), gives_classes=hasattr(model, "classes_"))
+        for answer, model in zip(answers, (before, after), strict=True)
+    ]
+    outcomes = _outcomes(labels, said, names, as_slices(by, len(labels)), new_classes, allow_unmatched)
+    result = compare(outcomes, rules)
     if not layer:
         return result
-    if old_latents.shape != new_latents.shape:
-        raise InputError(f"Layer {layer!r} differs in size between the models. Name a layer that they share, or none.")
-    means = [class_means(latents, truth, classes) for latents in (old_latents, new_latents)]
-    result = replace(result, latent_shift=_shift(means, names))
-    if len(pictured):
-        images, positions = pictured.sample(DECODER_SAMPLES)
-        decode = Decoder().fit(old_latents[positions], images.__getitem__, mirrored_widths(before), seed=0)
-        result._pictures.append(_pictures(result, names, [decode(mean).numpy() for mean in means]))
-    return result
+    latents = [caller.latents for caller in callers]
+    return with_latents(result, latents, outcomes.truth, outcomes.names, images, callers[0].model)
 
 
-def _batches(data: Any) -> Iterator[tuple[Tensor, Tensor]]:
-    if isinstance(data, tuple | list) and len(data) == 2 and hasattr(data[0], "shape"):
-        if len(data[0]) != len(data[1]):
-            raise InputError(f"There are {len(data[0])} inputs and {len(data[1])} labels. Give one label per input.")
-        data = TensorDataset(as_tensor(data[0], "inputs"), as_tensor(data[1], "labels"))
-    for batch in DataLoader(data, ROWS, generator=torch.Generator()) if isinstance(data, Dataset) else data:
-        if not isinstance(batch, tuple | list) or len(batch) < 2:
-            raise InputError(f"A batch of the data is a {type(batch).__name__}. Give pairs of inputs and labels.")
-        yield as_tensor(batch[0], "inputs"), as_tensor(batch[1], "labels")
+def _slices(slices: Any, data: Any) -> dict[str, Any]:
+    if not (by := slice_columns(slices)):
+        return {}
+    if not is_pair(data):
+        raise InputError("A loader may shuffle, which would part samples from their slices. Give (inputs, labels).")
+    given = {"labels": data[1], "inputs": data[0]} | {f"slices[{name!r}]": values for name, values in by.items()}
+    return dict(zip(by, aligned(given)[2:], strict=True))
 
 
-@contextlib.contextmanager
-def _reading(model: nn.Module, layer: str | None, name: str) -> Iterator[Any]:
-    """A function from inputs to (logits, latents), with the model in evaluation mode for as long as it is used."""
-    if not isinstance(model, nn.Module):
-        raise InputError(f"`{name}` is a {type(model).__name__}. Give a torch module, or use bench.audit_predictions.")
-    modules = dict(model.named_modules())
-    if layer and layer not in modules:
-        raise InputError(f"The model `{name}` has no layer {layer!r}. Choose from: {', '.join(list(modules)[1:30])}.")
-    like = next(itertools.chain(model.parameters(), model.buffers()), torch.empty(0))
-    caught = [torch.empty(0, 0)]
-
-    def catch(module: nn.Module, inputs: Any, output: object) -> None:
-        if not isinstance(output, Tensor):
-            raise InputError(
-                f"Layer {layer!r} returns a {type(output).__name__}. Name a layer that returns one tensor."
-            )
-        caught[0] = output.flatten(1).to("cpu", torch.float32, copy=True)  # a later layer may work in place
-
-    def read(x: Tensor) -> tuple[Tensor, Tensor]:
-        logits = model(x.to(like.device, like.dtype if x.is_floating_point() else x.dtype))
-        if not isinstance(logits, Tensor) or logits.ndim != 2 or logits.shape[1] < 2 or len(logits) != len(x):
-            raise InputError(f"The model `{name}` must return one score per sample and class. Wrap it so that it does.")
-        if logits.isnan().any():
-            raise InputError(
-                f"The model `{name}` returns NaN, so it has no accuracy. Check its weights and the inputs."
-            )
-        if layer and len(caught[0]) != len(x):
-            raise InputError(
-                f"Layer {layer!r} of `{name}` gives no output per sample. Name one that every sample passes."
-            )
-        return logits.float().cpu(), caught[0]
-
-    with contextlib.ExitStack() as stack:
-        for module in modules.values():
-            stack.callback(setattr, module, "training", module.training)
-        stack.enter_context(torch.no_grad())
-        if layer:
-            stack.enter_context(modules[layer].register_forward_hook(catch))
-        model.eval()
-        yield read
+def _whole(values: np.ndarray) -> np.ndarray:
+    """Binary models are often trained on, and answer with, floats or booleans."""
+    kind = values.dtype.kind
+    return values.astype(np.int64) if kind == "b" or (kind == "f" and (values % 1 == 0).all()) else values
 
 
-def _shift(means: list[Tensor], names: list[str]) -> pd.DataFrame:
-    distances, towards = latent_moves(means[0].numpy(), means[1].numpy())
-    shares = pd.DataFrame(towards, index=names, columns=names, dtype=float).dropna(how="all")
-    moved = pd.Series(distances, index=names, dtype=float)[shares.index]
-    table = pd.DataFrame({"moved": moved, "towards": shares.idxmax(axis=1), "share": shares.max(axis=1)})
-    return table.rename_axis("class").reset_index()
+def _are_positions(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" and values.min() >= 0
 
 
-def _pictures(result: Audit, names: list[str], decoded: list[np.ndarray]) -> Figure:
-    from bench.report.pictures import evolution_figure
+def _outcomes(
+    labels: np.ndarray,
+    said: list[Said],
+    names: list[str] | None,
+    slices: dict[str, pd.Categorical],
+    new_classes: Sequence[Any],
+    allow_unmatched: bool,
+) -> Outcomes:
+    widths = [width for _, width in said if width]
+    if widths:
+        names = names or list(map(str, range(max(widths))))
+        if not len(set(names)) == len(names) == max(widths):
+            raise InputError(f"class_names has {len(set(names))} names for {max(widths)} outputs. Give one for each.")
+    truth = _column(labels, names)
+    if widths and not set(truth.categories) <= set(names or []):
+        raise InputError(
+            f"The labels must be integers from 0 to {max(widths) - 1}, one per sample, like the models' outputs. "
+            "For other labels, name the outputs in order with class_names."
+        )
+    old, new = (named(values, names or []) if width else _column(_whole(values), names) for values, width in said)
+    if len(widths) < 2:
+        if old.isna().any() or new.isna().any():
+            raise InputError("A model gives no prediction for some sample. Use bench.audit_predictions for that.")
+        return matched(truth, old, new, slices, new_classes, allow_unmatched)
+    # Both answer by position, so no class can go by two names.
+    assert names
+    if unknown := set(added := list(map(str, new_classes))) - set(names):
+        raise InputError(f"The new class {min(unknown)!r} is none of the models' outputs. Check new_classes.")
+    codes = (column.set_categories(names).codes.astype(np.int64) for column in (truth, old, new))
+    return Outcomes(next(codes), next(codes), next(codes), names, slices, added)
 
-    worst_first = result.per_class.sort_values("change")["class"]
-    rows = [(f"class {name}", decoded[0][names.index(name)], decoded[1][names.index(name)]) for name in worst_first]
-    note = (
-        "Each class's mean latent, decoded by a network trained on the old model's latents. The worst class is first."
-    )
-    return Figure("latent", "Latent evolution", lambda: evolution_figure(rows), note)
+
+def _column(values: np.ndarray, names: list[str] | None) -> pd.Categorical:
+    """Integers are positions in `names`, if they can be."""
+    return named(values, names) if names and _are_positions(values) and values.max() < len(names) else as_column(values)

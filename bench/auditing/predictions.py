@@ -1,159 +1,110 @@
-"""Compare two models' predictions on the same labelled samples, class by class."""
+"""Compare two models' predictions on the same labelled samples."""
 
-import logging
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
+from bench.auditing.columns import aligned, as_array, as_column, named
+from bench.auditing.comparison import NOTHING, Outcomes, compare
+from bench.auditing.names import check_names, without_float_marks
+from bench.auditing.result import Audit
+from bench.auditing.scores import as_scores, is_one_score
+from bench.auditing.verdicts import Rules
 from bench.core.errors import InputError
-from bench.core.labels import in_order, lookalikes
+from bench.core.labels import in_order
 from bench.core.limits import check_classes
-from bench.core.options import checked
-from bench.report.document import Figure, Section, Table, number, p_values, write_csv, write_page
-from bench.report.statistics import drop_p_value, holm, least_drop
 
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, repr=False)
-class Audit:
-    """Accuracies are in percent and changes in points. docs/audit.md describes the tables."""
-
-    per_class: pd.DataFrame
-    lost_to: pd.DataFrame
-    accuracy_before: float
-    accuracy_after: float
-    threshold: float
-    alpha: float
-    latent_shift: pd.DataFrame | None = None
-    _pictures: list[Section] = field(default_factory=list)
-
-    @property
-    def flagged(self) -> list[str]:
-        """The classes whose recall fell significantly by more than the threshold."""
-        return self.per_class.loc[self.per_class["flagged"], "class"].tolist()
-
-    def __repr__(self) -> str:
-        return "\n".join([self._table().text(), "", *self._verdict()])
-
-    def save(self, folder: str | Path) -> Path:
-        """Write the tables, the figures and report.html, and return the page's path."""
-        from bench.report.style import forest, heat_map
-
-        changes = self.per_class.set_index("class").rename(columns={"change": "mean"}).sort_values("mean")
-        label = "change in recall (points)"
-        sections: list[Section] = [self._table()]
-        sections.append(
-            Figure("change", "Change by class", lambda: forest(changes, label, zero=True), "With 95% intervals.")
-        )
-        if self.lost_to.to_numpy().any():
-            lost = self.lost_to.loc[changes.index, self.lost_to.any()]
-            note = "Samples that the old model got right and the new one gets wrong."
-            figure = lambda: heat_map(lost, "samples", "new prediction", down="true class", digits=0)  # noqa: E731
-            sections.append(Figure("lost_to", "Where the lost samples went", figure, note))
-        if self.latent_shift is not None:
-            note = (
-                "Moved: in percent of the mean gap between classes. Share: percent of the way to that class's old mean."
-            )
-            sections.append(Table("latent_shift", "Where each class mean moved", self.latent_shift.round(1), note))
-        page = write_page(Path(folder), "Audit of a model update", self._verdict(), "", sections + self._pictures)
-        write_csv(self.per_class, Path(folder) / "per_class.csv")
-        return page
-
-    def _verdict(self) -> list[str]:
-        fell = f"Fell by more than {self.threshold:g} points (family-wise level {self.alpha:g})"
-        return [
-            f"Overall accuracy: {self.accuracy_before:.2f} before, {self.accuracy_after:.2f} after.",
-            f"{fell}: {', '.join(self.flagged)}." if self.flagged else f"{fell}: no class.",
-        ]
-
-    def _table(self) -> Table:
-        table = self.per_class
-        cells = table[["class", "support"]].assign(before=table["before"].map(number), after=table["after"].map(number))
-        change, low, high = (
-            table[column].map(lambda x: number(x, signed=True)) for column in ("change", "low", "high")
-        )
-        cells = cells.assign(
-            change=change, **{"95% interval": low + " to " + high, "p (Holm)": p_values(table["p_holm"])}
-        )
-        cells = cells.assign(
-            **{"lost most to": table["lost_most_to"], "": table["flagged"].map({True: "FELL", False: ""})}
-        )
-        note = (
-            f"Recall in percent. p is one-sided, for a fall of more than {self.threshold:g} points, on paired samples."
-        )
-        return Table("per_class", "Recall by class", cells, note)
+MOST_SLICES = 1000
+EMPTY = "(empty)"
 
 
 def audit_predictions(
-    labels: Any, before: Any, after: Any, *, threshold: float = 0.0, alpha: float = 0.05, allow_unmatched: bool = False
+    labels: Any,
+    before: Any,
+    after: Any,
+    *,
+    threshold: float = 0.0,
+    alpha: float = 0.05,
+    allow_unmatched: bool = False,
+    metric: str = "recall",
+    large_fall: float | None = None,
+    slices: Any = None,
+    classes: Sequence[Any] | None = None,
+    new_classes: Sequence[Any] = (),
+    allow_pending: bool = False,
+    allow_abstain: bool = False,
 ) -> Audit:
-    """Each argument holds one class per sample, as text or numbers. `threshold` is in points."""
-    columns = [np.asarray(column.cpu() if hasattr(column, "cpu") else column) for column in (labels, before, after)]
-    if any(column.ndim != 1 or len(column) != len(columns[0]) for column in columns) or not len(columns[0]):
-        shapes = ", ".join(str(column.shape) for column in columns)
-        raise InputError(f"Labels and predictions have the shapes {shapes}. Give one class per sample in each.")
-    if any(pd.isna(column).any() for column in columns):
-        raise InputError("A label or a prediction is missing. Fill it in, or remove the sample.")
-    text = [list(map(str, column.tolist())) for column in columns]
-    names = in_order(name for column in text for name in column)
+    """`labels` holds one class per sample, as text or numbers; `before` and `after` a class or a row of scores.
+
+    pandas objects are paired by their index. `threshold` and `large_fall` are in points. docs/audit.md has the rest.
+    """
+    rules, by = Rules(threshold, alpha, metric, large_fall), slice_columns(slices)
+    given = aligned({"labels": labels, "before": before, "after": after} | {f"slices[{k!r}]": v for k, v in by.items()})
+    shapes = [as_array(values).shape for values in given[:3]]
+    if len(shapes[0]) != 1 or not shapes[0][0] or any(shape[:1] != shapes[0] or len(shape) > 2 for shape in shapes):
+        listed = ", ".join(map(str, shapes))
+        raise InputError(f"Labels and predictions have the shapes {listed}. Give one class per sample in each.")
+    truth = as_column(as_array(given[0]), keep_empty=not allow_pending)
+    if truth.isna().any() and not allow_pending:
+        raise InputError("A label is missing. Fill it in, or leave such samples out with allow_pending=True.")
+    old, new = (_predicted(values, classes, set(truth.categories), not allow_abstain) for values in given[1:3])
+    if ((old.isna() | new.isna()) & truth.notna()).any() and not allow_abstain:
+        raise InputError("A prediction is missing. Fill it in, or count it as wrong with allow_abstain=True.")
+    groups = as_slices(dict(zip(by, given[3:], strict=True)), len(truth))
+    return compare(matched(truth, old, new, groups, new_classes, allow_unmatched), rules)
+
+
+def slice_columns(slices: Any) -> dict[str, Any]:
+    if isinstance(slices, Mapping | pd.DataFrame):
+        return {str(name): slices[name] for name in slices}
+    return {} if slices is None else {str(getattr(slices, "name", None) or "slice"): slices}
+
+
+def as_slices(columns: dict[str, Any], rows: int) -> dict[str, pd.Categorical]:
+    slices = {}
+    for name, values in columns.items():
+        if np.shape(values) != (rows,):
+            raise InputError(f"Slice {name!r} has the shape {np.shape(values)}. Give it one value per sample.")
+        column = values if isinstance(values, pd.Categorical) else as_column(as_array(values))
+        if len(column.categories) > MOST_SLICES:
+            raise InputError(
+                f"Slice {name!r} has {len(column.categories):,} values; the limit is {MOST_SLICES:,}. Group them."
+            )
+        names = [*map(str, column.categories), EMPTY]
+        filled = named(np.where(column.isna(), len(names) - 1, column.codes.astype(int)), names)
+        slices[name] = filled.reorder_categories(in_order(filled.categories))
+    return slices
+
+
+def matched(
+    truth: pd.Categorical,
+    old: pd.Categorical,
+    new: pd.Categorical,
+    slices: dict[str, pd.Categorical],
+    new_classes: Sequence[Any],
+    allow_unmatched: bool,
+) -> Outcomes:
+    """The three columns under one list of names, once those are checked."""
+    if truth.isna().all():
+        raise InputError("No sample has a label yet. Fill some in.")
+    columns = without_float_marks([truth, old, new])
+    columns = [column.remove_unused_categories() for column in columns]
+    names = in_order(name for column in columns for name in column.categories)
     check_classes("The data", len(names))
-    if alike := lookalikes(names):
-        raise InputError(f"{alike[0]!r} and {alike[1]!r} look like one class. Spell it one way, or rename one of them.")
-    for which, column in (("old", text[1]), ("new", text[2])):
-        _check_names(set(text[0]), set(column), which, allow_unmatched)
-    if strays := (set(names) - set(text[0])) | set(names).difference(text[1], text[2]):
-        log.warning("%r occurs only among the labels or only among the predictions. Check its spelling.", min(strays))
-    truth, old, new = (pd.Index(names).get_indexer(column) for column in text)
-    return compare(truth, old, new, names, threshold, alpha)
+    added = [new_classes] if isinstance(new_classes, str) else list(map(str, new_classes))
+    labels, old_names, new_names = (set(column.categories) for column in columns)
+    notes = check_names(labels, old_names, new_names, added, allow_unmatched)
+    position = pd.Index(names).get_indexer
+    codes = (np.append(position(column.categories), NOTHING).astype(np.int32)[column.codes] for column in columns)
+    return Outcomes(next(codes), next(codes), next(codes), names, slices, added, notes)
 
 
-def _check_names(labels: set[str], predicted: set[str], which: str, allow_unmatched: bool) -> None:
-    """A class under two names has a recall of zero, which hides its fall."""
-    if labels.isdisjoint(predicted):
-        raise InputError(
-            f"No {which} prediction is a label: {min(predicted)!r} against {min(labels)!r}. Use the same names."
-        )
-    if labels - predicted and predicted - labels and not allow_unmatched:
-        raise InputError(
-            f"The {which} model never predicts {min(labels - predicted)!r}, but predicts {min(predicted - labels)!r}, "
-            "which is no label. Use the same names and numbering. If they are right, add --allow-unmatched "
-            "(in Python, allow_unmatched=True)."
-        )
-
-
-def compare(
-    truth: np.ndarray, old: np.ndarray, new: np.ndarray, names: list[str], threshold: float, alpha: float
-) -> Audit:
-    checked("threshold", threshold, Annotated[float, Field(ge=0, lt=100)])
-    checked("alpha", alpha, Annotated[float, Field(gt=0, lt=1)])
-    was_right, is_right, present = old == truth, new == truth, np.unique(truth)
-    went = np.zeros((len(names), len(names)), dtype=int)
-    np.add.at(went, (truth[was_right & ~is_right], new[was_right & ~is_right]), 1)
-    support, right, gained = (
-        np.bincount(rows, minlength=len(names))[present]
-        for rows in (truth, truth[was_right], truth[is_right & ~was_right])
-    )
-    lost_to = pd.DataFrame(went, index=names, columns=names).iloc[present]
-    lost = lost_to.to_numpy().sum(axis=1)
-    p = drop_p_value(lost, gained, support, threshold / 100)
-    table = {
-        "class": lost_to.index,
-        "support": support,
-        "before": 100 * right / support,
-        "after": 100 * (right - lost + gained) / support,
-        "change": 100 * (gained - lost) / support,
-        "low": 100 * least_drop(gained, lost, support),
-        "high": -100 * least_drop(lost, gained, support),
-        "lost": lost,
-        "gained": gained,
-        "lost_most_to": np.where(lost > 0, lost_to.idxmax(axis=1), ""),
-        "p": p,
-        "p_holm": holm(p),
-        "flagged": holm(p) < alpha,
-    }
-    return Audit(pd.DataFrame(table), lost_to, 100 * was_right.mean(), 100 * is_right.mean(), threshold, alpha)
+def _predicted(given: Any, classes: Sequence[Any] | None, labels: set[str], keep_empty: bool) -> pd.Categorical:
+    values = as_array(given)
+    if values.ndim == 1 or (values.shape[1] == 1 and values.dtype.kind != "f"):
+        column = as_column(values.reshape(-1), keep_empty)
+        if values.dtype.kind != "f" or not is_one_score(column.categories, labels):
+            return column
+    return as_scores(given, classes, labels).predictions()

@@ -1,0 +1,132 @@
+"""Repair a classifier without retraining it: one offset per class, added to its logits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from bench.auditing import recall
+from bench.auditing.columns import aligned, as_array, as_column
+from bench.auditing.scores import are_probabilities, as_scores
+from bench.core.errors import InputError
+
+FOLDS = 10
+RIDGE = 1.0
+LEVEL = 0.05
+
+
+@dataclass(frozen=True, repr=False)
+class Repair:
+    """Accuracies are in percent. `predictions` and `accuracy_after` are out of fold; `offsets` are from all rows."""
+
+    classes: list[Any]
+    offsets: np.ndarray
+    predictions: np.ndarray
+    accuracy_before: float
+    accuracy_after: float
+    per_class: pd.DataFrame
+    helps: bool
+    _floor: float | None  # what a probability of 0 counts as; None for logits
+
+    def apply(self, scores: Any) -> Any:
+        """The repaired scores: logits if the repair was fitted to logits, and probabilities if to probabilities."""
+        names = list(map(str, self.classes))
+        if isinstance(scores, pd.DataFrame) and sorted(map(str, scores)) == sorted(names):
+            order = pd.Index(map(str, scores)).get_indexer(names)
+            repaired = self.apply(scores.to_numpy()[:, order])[:, np.argsort(order)]
+            return pd.DataFrame(repaired, scores.index, scores.columns)
+        values = as_array(scores).astype(float)
+        if len(names) == 2 and values.size == len(values):
+            rest = np.zeros(len(values)) if self._floor is None else 1 - values.ravel()
+            repaired = self.apply(np.stack([rest, values.ravel()], axis=1))
+            return (repaired[:, 1] - repaired[:, 0] * (self._floor is None)).reshape(values.shape)
+        if values.shape[-1:] != self.offsets.shape:
+            raise InputError(f"The scores have the shape {values.shape}. Give one for each of {len(names)} classes.")
+        if self._floor is None:
+            return values + self.offsets
+        if (values < 0).any():
+            raise InputError("The repair was fitted to probabilities, and these are not. Give probabilities.")
+        return softmax(np.log(np.where(values == 0, self._floor, values)) + self.offsets, axis=-1)
+
+    def __repr__(self) -> str:
+        before, after = self.per_class[["before", "after"]].mean()
+        return (
+            f"Repair, out of fold: accuracy {self.accuracy_before:.2f} to {self.accuracy_after:.2f}, "
+            f"mean recall {before:.2f} to {after:.2f}. "
+        ) + ("Offsets help." if self.helps else "Offsets do not help: no gain in accuracy is shown.")
+
+
+def repair(labels: Any, scores: Any, classes: Sequence[Any] | None = None) -> Repair:
+    """`scores` holds logits or probabilities, a column for each of `classes` (by default 0, 1, ...)."""
+    labels, scores = aligned({"labels": labels, "scores": scores})
+    if (labels := as_array(labels)).ndim != 1 or (column := as_column(labels)).isna().any():
+        raise InputError("The labels are not one class per sample. Flatten them, and remove samples without one.")
+    found = as_scores(scores, classes, set(column.categories))
+    if len(found.values) != len(labels) or len(labels) < 2:
+        raise InputError(f"There are {len(labels)} labels and {len(found.values)} rows of scores. Give many of each.")
+    if unknown := set(column.categories) - set(found.classes):
+        raise InputError(f"The label {min(unknown)!r} has no score. Name the scores' columns, in order, with `classes`.")
+    if not np.isfinite(found.values.max(axis=1)).all():
+        raise InputError("A score is missing or infinite. Correct it, or remove the sample.")
+    truth = pd.Index(found.classes).get_indexer(column.categories)[column.codes]
+    floor = float(found.values[found.values > 0].min() / 2) or 5e-324 if are_probabilities(found.values) else None
+    logits = found.values if floor is None else np.log(np.maximum(found.values, floor))
+
+    before, after, folds = logits.argmax(axis=1), np.empty_like(truth), _folds(truth)
+    for fold in np.unique(folds):
+        held = folds == fold
+        after[held] = (logits[held] + _fit(logits[~held], truth[~held])).argmax(axis=1)
+    offsets, right = _fit(logits, truth), pd.DataFrame({"before": before == truth, "after": after == truth})
+    per_class = (100 * right.groupby(truth).mean()).reindex(range(len(offsets)))
+    per_class = per_class.assign(offset=offsets, **{"class": found.classes})[["class", "offset", "before", "after"]]
+    gained, lost = (right["after"] > right["before"]).sum(), (right["after"] < right["before"]).sum()
+    helps = bool(recall.p_value(np.array([[gained], [lost], [0]]), 0)[0] < LEVEL)
+    names = _like_labels(found.classes, labels)
+    accuracy_before, accuracy_after = 100 * right.mean()
+    return Repair(names.tolist(), offsets, names[after], accuracy_before, accuracy_after, per_class, helps, floor)
+
+
+def _folds(truth: np.ndarray) -> np.ndarray:
+    """Each class is dealt out evenly, however few its samples."""
+    folds = np.empty_like(truth)
+    folds[np.lexsort([np.random.default_rng(0).random(len(truth)), truth])] = np.arange(len(truth)) % FOLDS
+    return folds
+
+
+def _fit(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Least log-loss of scale · logits + bias, with a ridge on the bias. The scale changes no prediction, but without
+    it the offsets would try to mend a model's over- or underconfidence. A class without samples keeps an offset of 0.
+    """
+    present, truth = np.unique(truth, return_inverse=True)
+    offsets, rows = np.zeros(logits.shape[1]), np.arange(len(truth))
+    gaps = logits[:, present] - logits.max(axis=1, keepdims=True)
+    unit = -np.median(behind) if len(behind := gaps[(gaps < 0) & np.isfinite(gaps)]) else 1.0
+    gaps = np.maximum(gaps / unit, -20)  # a masked class may have a logit of −∞
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        bias, log_scale = parameters[:-1], parameters[-1]
+        z = np.exp(log_scale) * gaps + bias
+        z -= z.max(axis=1, keepdims=True)
+        errors = np.exp(z)
+        totals = errors.sum(axis=1)
+        errors /= totals[:, None]
+        errors[rows, truth] -= 1
+        value = (np.log(totals) - z[rows, truth]).sum() + RIDGE * bias @ bias / 2
+        return value, np.append(errors.sum(axis=0) + RIDGE * bias, np.exp(log_scale) * np.vdot(errors, gaps))
+
+    bounds = [(None, None)] * len(present) + [(-3, 6)]
+    best = minimize(loss, np.append(np.zeros(len(present)), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
+    offsets[present] = best[:-1] * unit / np.exp(best[-1])
+    return offsets
+
+
+def _like_labels(names: list[str], labels: np.ndarray) -> np.ndarray:
+    """The classes in the labels' own type, so that `predictions == labels` means what it says."""
+    own = {str(label): label for label in pd.unique(labels).tolist()}
+    whole = all(isinstance(label, int) for label in own.values())
+    values = [own.get(name, int(name) if whole and name.removeprefix("-").isdecimal() else name) for name in names]
+    return np.array(values, dtype=None if len(set(map(type, values))) == 1 else object)

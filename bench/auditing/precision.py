@@ -1,0 +1,54 @@
+"""A drop in precision on paired samples.
+
+`counts` has six rows: the right and the wrong predictions of a class that both models made, that only the old one
+made, and that only the new one made. As in the test of recall, each count's rate is taken to be gamma distributed, after
+adding one sample to each count that speaks against a drop. Two ratios have no finite sum, so the tail is approximated:
+each gamma is written as a function of a standard normal, and z is the distance to the nearest point without the drop.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+AGAINST_A_DROP = np.array([0, 0, 0, 1, 1, 0])[:, None]
+OLD, NEW, RIGHT = np.array([[1, 1, 1, 1, 0, 0], [1, 1, 0, 0, 1, 1], [1, 0, 1, 0, 1, 0]])[..., None]
+FARTHEST = 9.0  # in standard errors; a p of 1e-19
+
+
+def mirrored(counts: np.ndarray) -> np.ndarray:
+    """With the old and the new model swapped."""
+    return counts[[0, 1, 4, 5, 2, 3]]
+
+
+def p_value(counts: np.ndarray, threshold: float) -> np.ndarray:
+    """One-sided: that the true precision dropped by at most `threshold`. Where no drop is seen it is 0.5."""
+    low, high = np.zeros(counts.shape[1]), np.full(counts.shape[1], FARTHEST)
+    for _ in range(14):
+        z = (low + high) / 2
+        rejected = least_drop(counts, z) > threshold
+        low, high = np.where(rejected, z, low), np.where(rejected, high, z)
+    return ndtr(-low)
+
+
+def least_drop(counts: np.ndarray, z: np.ndarray | float) -> np.ndarray:
+    """The smallest drop within z standard errors, found by walking downhill on the sphere of that radius."""
+    counts = counts + AGAINST_A_DROP
+    spread = 1 / (3 * np.sqrt(np.maximum(counts, 1)))
+    direction, least = np.zeros(counts.shape), np.ones(counts.shape[1])
+    for _ in range(16):
+        root = np.maximum(1 - spread**2 + spread * z * direction, 0.01)  # a gamma's cube root is nearly normal
+        rates = counts * root**3
+        (old, old_slope), (new, new_slope) = _precision(rates, OLD), _precision(rates, NEW)
+        least = np.minimum(least, old - new)
+        direction = _unit(direction - _unit((old_slope - new_slope) * np.sqrt(counts) * root**2))
+    return least
+
+
+def _precision(rates: np.ndarray, made: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One model's precision, and its derivative by each rate."""
+    total = (rates * made).sum(axis=0)
+    value = (rates * made * RIGHT).sum(axis=0) / total
+    return value, made * (RIGHT - value) / total
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-300)

@@ -1,0 +1,210 @@
+"""Measure the gate: false alarms, power, a million rows, and the repair. docs/audit.md quotes the results."""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+import bench
+from bench.auditing import precision, recall
+from bench.auditing.verdicts import Measure, shares_of_alpha
+
+ALPHA = 0.05
+SLICES = 20
+
+
+def p_values(measure: Measure, counts: np.ndarray, threshold: float) -> np.ndarray:
+    """For counts of the shape (..., cells). Equal counts are tested once."""
+    flat = pd.DataFrame(counts.reshape(-1, counts.shape[-1]))
+    distinct, which = flat.drop_duplicates().to_numpy(), flat.groupby(list(flat), sort=False).ngroup().to_numpy()
+    pieces = np.array_split(distinct, 1 + int(distinct[:, 0].sum()) // 10**6)
+    return np.concatenate([measure.p_value(piece.T, threshold) for piece in pieces])[which].reshape(counts.shape[:-1])
+
+
+def chance_of_alarm(n: int, lost: float, gained: float, threshold: float, level: float) -> float:
+    """Of one test at one level, summed over all outcomes: p falls as more samples are lost."""
+    gains = np.arange(binom.ppf(1e-12, n, gained), binom.isf(1e-12, n, gained) + 1).astype(int)
+    low, high = np.zeros_like(gains), n - gains + 1  # the fewest lost samples that raise an alarm lie in (low, high]
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        alarm = recall.p_value(np.stack([middle, gains, n - middle - gains]), threshold) < level
+        low, high = np.where(alarm, low, middle), np.where(alarm, middle, high)
+    return float(binom.pmf(gains, n, gained) @ binom.sf(high - 1, n - gains, lost / (1 - gained)))
+
+
+def tails() -> Iterator[dict]:
+    """Each test's exact chance of a false alarm, over its level. At most 1 everywhere bounds the whole family's."""
+    for n, level in itertools.product([10, 30, 100, 1000, 5000], [0.02, 1e-3, 3e-5]):
+        cases = itertools.product([0, 0.005, 0.02, 0.05], [0, 0.001, 0.01, 0.05, 0.2] + [0.45] * (n < 5000))
+        worst = max(chance_of_alarm(n, noise + fall, noise, fall, level) for fall, noise in cases)
+        yield {"samples": n, "level": level, "worst chance / level": round(worst / level, 3)}
+
+
+def false_alarms() -> Iterator[dict]:
+    """Every class and slice falls by exactly the threshold. Holm raises some alarm if any p is under its share."""
+    rng = np.random.default_rng(0)
+    for classes, n in itertools.product([2, 10, 100, 1000], [10, 100, 1000, 5000]):
+        trials, rates = 4000 if classes < 100 else 1000, {False: [], True: []}
+        for threshold, noise in itertools.product([0, 0.02, 0.05], [0, 0.002, 0.05]):
+            counts = rng.multinomial(n, [noise + threshold, noise, 1 - 2 * noise - threshold], (trials, classes))
+            whole = counts.sum(axis=1)
+            slices = rng.multinomial(whole, np.full(SLICES, 1 / SLICES)).transpose(0, 2, 1)
+            p = [_screened(part, threshold) for part in (whole[:, None], counts, slices)]
+            for sliced in rates:
+                shares = shares_of_alpha(classes, SLICES * sliced)
+                rates[sliced].append(100 * (np.hstack(p[: 2 + sliced]) < ALPHA * shares).any(axis=1).mean())
+        yield {"classes": classes, "samples": n, "worst %": max(rates[False]), "with slices": max(rates[True])}
+
+
+def _screened(counts: np.ndarray, threshold: float) -> np.ndarray:
+    """Spares the test where the drop is under 1.2 standard errors, far from any level that is used."""
+    lost, gained, n = counts[..., 0], counts[..., 1], counts.sum(axis=-1)
+    near = lost - gained - n * threshold > 1.2 * np.sqrt(np.maximum(2 * gained + n * threshold * (1 - threshold), 1))
+    p = np.ones(n.shape)
+    if near.any():
+        p[near] = p_values(recall, counts[near], threshold)
+    return p
+
+
+def precision_tails() -> Iterator[dict]:
+    """The approximate test of precision, by simulation, where precision falls by exactly the threshold."""
+    from scipy.special import ndtri
+
+    rng, trials, levels = np.random.default_rng(0), 200_000, [0.02, 1e-3, 1e-4]
+    for n in (10, 100, 1000, 5000):
+        worst = np.zeros(len(levels))
+        for old, agreed, ratio, fall in itertools.product([0.5, 0.98], [0.5, 0.98], [0.8, 1.25], [0, 0.05]):
+            made = np.array([[old, 1 - old], [ratio * (old - fall), ratio * (1 - old + fall)]])
+            both = agreed * made.min(axis=0)
+            counts = rng.poisson(n * np.concatenate([both, *(made - both)]), (trials, 6))
+            right, total = ((counts @ (np.hstack([precision.OLD, precision.NEW]) * k)) for k in (precision.RIGHT, 1))
+            seen = (right / np.maximum(total, 1)) @ [1, -1]
+            counts = counts[(total > 0).all(axis=1) & (seen > fall)].T
+            counts = counts[:, _wald(counts, fall) > 1.5]
+            for at, level in enumerate(levels):
+                counts = counts[:, precision.least_drop(counts, -ndtri(level)) > fall]
+                worst[at] = max(worst[at], counts.shape[1] / trials / level)
+        yield {"predictions": n} | {f"worst / {level:g}": round(w, 2) for level, w in zip(levels, worst, strict=True)}
+
+
+def _wald(counts: np.ndarray, fall: float) -> np.ndarray:
+    """A cheap z that is larger than the test's, to pass over most outcomes."""
+    (old, old_slope), (new, new_slope) = (precision._precision(counts, made) for made in (precision.OLD, precision.NEW))
+    return (old - new - fall) / np.sqrt((counts * (old_slope - new_slope) ** 2).sum(axis=0) + 1e-12)
+
+
+def power() -> Iterator[dict]:
+    """The exact chance, in percent, of flagging one class that falls, at threshold 2, with 2% of samples gained."""
+    for classes, n in itertools.product([10, 1000], [20, 100, 500, 2000]):
+        level = ALPHA * shares_of_alpha(classes, 0)[1]
+        chances = {fall: chance_of_alarm(n, 0.02 + fall / 100, 0.02, 0.02, level) for fall in (5, 10, 20, 50)}
+        yield {"classes": classes, "samples": n} | {f"falls {k}": round(100 * v) for k, v in chances.items()}
+
+
+def million() -> Iterator[dict]:
+    """Whole commands, start-up included, on one file of 1,000 classes and 20 slices. The best of three."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = str(Path(folder) / "predictions.csv")
+        subprocess.run([sys.executable, __file__, "--write", file], check=True)  # a child inherits this process's peak
+        commands = {
+            "pandas.read_csv": ["-c", f"import pandas; pandas.read_csv({file!r})"],
+            "bench.gate": ["-m", "bench.gate", file, "--threshold", "2", "--slice", "region", "--id", "id"],
+        }
+        for name, command in commands.items():
+            wall, cpu, peak = np.min([_cost([sys.executable, *command]) for _ in range(3)], axis=0)
+            yield {"command": name, "seconds": round(wall, 2), "CPU seconds": round(cpu, 2), "peak MB": round(peak)}
+
+
+def _write_million(file: Path) -> None:
+    rng, rows = np.random.default_rng(0), 10**6
+    names, labels = np.array([f"intent_{i}" for i in range(1000)]), rng.integers(1000, size=rows)
+    old, new = (names[np.where(rng.random(rows) < 0.9, labels, rng.integers(1000, size=rows))] for _ in range(2))
+    region = np.array([f"region_{i}" for i in range(SLICES)])[rng.integers(SLICES, size=rows)]
+    pd.DataFrame({"label": names[labels], "old": old, "new": new, "region": region}).to_csv(file, index_label="id")
+
+
+def _cost(command: list[str]) -> tuple[float, float, float]:
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+
+
+def embeddings(path: Path) -> dict[str, np.ndarray]:
+    """From a folder with Banking77's train.csv and test.csv, or from an .npz of what this returns."""
+    if path.suffix == ".npz":
+        return dict(np.load(path))
+    from sentence_transformers import SentenceTransformer
+
+    encoder, arrays = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2"), {}
+    for split in ("train", "test"):
+        table = pd.read_csv(path / f"{split}.csv")
+        arrays |= {f"x_{split}": encoder.encode(list(table["text"])), f"y_{split}": table["category"].to_numpy(str)}
+    return arrays
+
+
+def repair(path: Path, validation: bool, draws: int) -> Iterator[dict]:
+    """Logistic regression on 60% of the training set, then on another such draw: whole, or with ten classes thinned."""
+    from sklearn.linear_model import LogisticRegression
+
+    data = embeddings(path)
+    for seed in range(100 * validation, 100 * validation + draws):
+        rng, x, y = np.random.default_rng(seed), data["x_train"], data["y_train"]
+        x_test, y_test = data["x_test"], data["y_test"]
+        if validation:  # up to 40 of each class, since the test set is balanced too
+            order = pd.Series(y).sample(frac=1, random_state=seed)
+            rank, size = order.groupby(order).cumcount(), order.groupby(order).transform("size")
+            held = (rank < np.minimum(40, size // 3)).sort_index().to_numpy()
+            x, y, x_test, y_test = x[~held], y[~held], x[held], y[held]
+        thinned = rng.choice(np.unique(y), 10, replace=False)
+        first, second = rng.random((2, len(y))) < 0.6
+        kept = np.zeros(len(y), dtype=bool)
+        for name in np.unique(y):
+            rows = rng.permutation(np.flatnonzero(second & (y == name)))
+            kept[rows[: max(1, round(0.15 * len(rows))) if name in thinned else None]] = True
+        old, whole, harmed = (LogisticRegression(C=30, max_iter=300).fit(x[r], y[r]) for r in (first, second, kept))
+        spared, mended = (bench.repair(y_test, m.decision_function(x_test), m.classes_) for m in (whole, harmed))
+        right = [said == y_test for said in (old.predict(x_test), harmed.predict(x_test), mended.predictions)]
+        recalls = [100 * rows[np.isin(y_test, thinned)].mean() for rows in right]
+        yield {
+            **dict(zip(["thinned: old", "new", "repaired"], recalls, strict=True)),
+            "won back %": 100 * (recalls[2] - recalls[1]) / (recalls[0] - recalls[1]),
+            **dict(zip(["all: old", "all: new", "all: repaired"], 100 * np.mean(right, axis=1), strict=True)),
+            "helps": mended.helps,
+            "unharmed: change": spared.accuracy_after - spared.accuracy_before,
+            "unharmed: helps": spared.helps,
+        }
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (tails, false_alarms, precision_tails, power, million)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all unless --banking77 is given")
+    parser.add_argument("--banking77", type=Path, help="measure the repair: a folder with train.csv and test.csv")
+    parser.add_argument("--validation", action="store_true", help="on a part of the training set, with seeds from 100")
+    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--write", type=Path, help="only write the file of a million rows")
+    options = parser.parse_args()
+    if options.write:
+        return _write_million(options.write)
+    for name in options.parts or ([] if options.banking77 else parts):
+        print(f"\n{parts[name].__doc__}\n{pd.DataFrame(parts[name]()).to_string(index=False)}", flush=True)
+    if options.banking77:
+        table = pd.DataFrame(repair(options.banking77, options.validation, options.draws)).astype(float)
+        print(pd.concat([table, table.agg(["mean", "sem"])]).round(2).to_string())
+    return None
+
+
+if __name__ == "__main__":
+    main()
