@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 from scipy.stats import binom
 
 import bench
@@ -26,7 +27,7 @@ def p_values(measure: Measure, counts: np.ndarray, threshold: float) -> np.ndarr
     """For counts of the shape (..., cells). Equal counts are tested once."""
     flat = pd.DataFrame(counts.reshape(-1, counts.shape[-1]))
     distinct, which = flat.drop_duplicates().to_numpy(), flat.groupby(list(flat), sort=False).ngroup().to_numpy()
-    pieces = np.array_split(distinct, 1 + int(distinct[:, 0].sum()) // 10**6)
+    pieces = np.array_split(distinct, 1 + len(distinct) // 1000)
     return np.concatenate([measure.p_value(piece.T, threshold) for piece in pieces])[which].reshape(counts.shape[:-1])
 
 
@@ -49,12 +50,12 @@ def tails() -> Iterator[dict]:
         yield {"samples": n, "level": level, "worst chance / level": round(worst / level, 3)}
 
 
-def false_alarms() -> Iterator[dict]:
+def false_alarms(sizes: list[tuple[int, int]] | None = None, times: int = 1) -> Iterator[dict]:
     """Every class and slice falls by exactly the threshold. Holm raises some alarm if any p is under its share."""
     rng = np.random.default_rng(0)
-    for classes, n in itertools.product([2, 10, 100, 1000], [10, 100, 1000, 5000]):
-        trials, rates = 4000 if classes < 100 else 1000, {False: [], True: []}
-        for threshold, noise in itertools.product([0, 0.02, 0.05], [0, 0.002, 0.05]):
+    for classes, n in sizes or itertools.product([2, 10, 100, 1000], [10, 100, 1000, 5000]):
+        trials, rates = times * (2000 if classes < 100 else 500), {False: [], True: []}
+        for threshold, noise in itertools.product([0, 0.02, 0.05], [0, 0.02]):
             counts = rng.multinomial(n, [noise + threshold, noise, 1 - 2 * noise - threshold], (trials, classes))
             whole = counts.sum(axis=1)
             slices = rng.multinomial(whole, np.full(SLICES, 1 / SLICES)).transpose(0, 2, 1)
@@ -63,6 +64,11 @@ def false_alarms() -> Iterator[dict]:
                 shares = shares_of_alpha(classes, SLICES * sliced)
                 rates[sliced].append(100 * (np.hstack(p[: 2 + sliced]) < ALPHA * shares).any(axis=1).mean())
         yield {"classes": classes, "samples": n, "worst %": max(rates[False]), "with slices": max(rates[True])}
+
+
+def largest() -> Iterator[dict]:
+    """False alarms at the largest size, where the level is nearly used up, with eight times the trials."""
+    return false_alarms([(1000, 5000)], times=8)
 
 
 def _screened(counts: np.ndarray, threshold: float) -> np.ndarray:
@@ -77,8 +83,6 @@ def _screened(counts: np.ndarray, threshold: float) -> np.ndarray:
 
 def precision_tails() -> Iterator[dict]:
     """The approximate test of precision, by simulation, where precision falls by exactly the threshold."""
-    from scipy.special import ndtri
-
     rng, trials, levels = np.random.default_rng(0), 200_000, [0.02, 1e-3, 1e-4]
     for n in (10, 100, 1000, 5000):
         worst = np.zeros(len(levels))
@@ -188,12 +192,12 @@ def repair(path: Path, validation: bool, draws: int) -> Iterator[dict]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tails, false_alarms, precision_tails, power, million)}
+    parts = {part.__name__: part for part in (tails, false_alarms, largest, precision_tails, power, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all unless --banking77 is given")
     parser.add_argument("--banking77", type=Path, help="measure the repair: a folder with train.csv and test.csv")
     parser.add_argument("--validation", action="store_true", help="on a part of the training set, with seeds from 100")
-    parser.add_argument("--draws", type=int, default=10)
+    parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--write", type=Path, help="only write the file of a million rows")
     options = parser.parse_args()
     if options.write:

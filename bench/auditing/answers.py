@@ -36,7 +36,9 @@ class Answers:
         """The best score's column and the number of columns; or, from a model that names classes, those and None."""
         key = self._choose(len(labels), classes)
         if key in self._has_nan:
-            raise InputError(f"The model `{self.name}` returns NaN, so it has no accuracy. Check its weights and inputs.")
+            raise InputError(
+                f"The model `{self.name}` returns NaN, so it has no accuracy. Check its weights and inputs."
+            )
         values, width = np.concatenate(self._parts[key]), self._widths[key]
         if width > 1:
             return values, width
@@ -45,7 +47,9 @@ class Answers:
         if classes > 2:
             raise InputError(f"`{self.name}` returns one number a sample, for {classes} classes. Return one per class.")
         if 0 <= values.min() <= values.max() <= 1:
-            log.warning("All outputs of `%s` lie from 0 to 1, so they are read as probabilities, not logits.", self.name)
+            log.warning(
+                "All outputs of `%s` lie from 0 to 1, so they are read as probabilities, not logits.", self.name
+            )
         return two_columns(values).argmax(axis=1), 2
 
     def _choose(self, rows: int, classes: int) -> object:
@@ -63,13 +67,12 @@ class Answers:
 
 
 def _parts(output: Any) -> dict[object, Any]:
+    several = isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output)
     if hasattr(output, "_asdict"):
         output = output._asdict()
     elif hasattr(output, "logits"):
         return {"logits": output.logits}
-    elif isinstance(output, tuple):
-        output = dict(enumerate(output))
-    elif isinstance(output, list) and any(getattr(part, "ndim", 0) > 1 for part in output):
+    elif isinstance(output, tuple) or (several):
         output = dict(enumerate(output))
     if not isinstance(output, Mapping):
         return {0: output}

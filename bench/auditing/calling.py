@@ -98,14 +98,18 @@ class Caller:
             if not is_lazy(buffer)
         ]
         stack.callback(self._restore_buffers)
-        self._mode_is_fixed = any(isinstance(m, torch.jit.ScriptModule | torch.fx.GraphModule) for m in modules.values())
+        self._mode_is_fixed = any(
+            isinstance(m, torch.jit.ScriptModule | torch.fx.GraphModule) for m in modules.values()
+        )
         self._evaluate(self.model)
         if self.layer:
             if self.layer not in modules:
                 choices = ", ".join(list(modules)[1:30])
                 raise InputError(f"The model `{self.name}` has no layer {self.layer!r}. Choose from: {choices}.")
             if isinstance(modules[self.layer], torch.jit.ScriptModule):
-                raise InputError(f"`{self.name}` is scripted, which hides its layers. Give the original, or no `layer`.")
+                raise InputError(
+                    f"`{self.name}` is scripted, which hides its layers. Give the original, or no `layer`."
+                )
             stack.enter_context(modules[self.layer].register_forward_hook(self._catch))
 
     def _evaluate(self, module: nn.Module) -> None:
@@ -132,7 +136,9 @@ class Caller:
 
     def _check_repeatable(self, way: Call, inputs: Any) -> None:
         """Dropout and batch norm that were traced or exported in training mode stay in it."""
-        first, second = (torch.cat([t.flatten().double() for t in _tensors(way(inputs))] or [torch.ones(1)]) for _ in "12")
+        first, second = (
+            torch.cat([t.flatten().double() for t in _tensors(way(inputs))] or [torch.ones(1)]) for _ in "12"
+        )
         learns = any(key == "running_mean" and _differ(buffer, saved) for _, key, buffer, saved in self._buffers)
         if learns or not torch.allclose(first, second, rtol=1e-3, atol=1e-4, equal_nan=True):
             raise InputError(f"`{self.name}` runs in training mode. Call .eval() before you export or trace it.")

@@ -132,7 +132,9 @@ def _notes(outcomes: Outcomes, known: np.ndarray) -> list[str]:
         notes.append(f"Abstentions, counted as wrong: {old:,} by the old model and {new:,} by the new one.")
     for which, said in (("old", outcomes.old), ("new", outcomes.new)):
         if _like_chance(outcomes.truth[known], said[known], len(outcomes.names)):
-            notes.append(f"The {which} model is no better than chance. If that is a surprise, its rows may be out of order.")
+            notes.append(
+                f"The {which} model is no better than chance. If that is a surprise, its rows may be out of order."
+            )
     if np.array_equal(outcomes.old, outcomes.new):
         notes.append("The two models agree on every sample. If they should differ, check where each column came from.")
     return notes

@@ -116,7 +116,9 @@ class PredictionFiles:
         column = scores.predictions() if scores else source.column(index)
         if (missing := column.isna() & self.labels.notna()).any() and not self.options.allow_abstain:
             where = source.place(missing, index)
-            raise InputError(f"{where}: the prediction is missing. Fill it in, or add --allow-abstain to count it wrong.")
+            raise InputError(
+                f"{where}: the prediction is missing. Fill it in, or add --allow-abstain to count it wrong."
+            )
         return column, index, scores
 
     def _usual(self, source: Source, side: str, words: list[str], alone: list[str] | None = None) -> list[str]:
@@ -153,9 +155,8 @@ def _joined(options: Namespace) -> list[Source]:
         table = read_table(options.file, options.label, "--label")
         if options.id:
             _ids(table, options.id)
-        elif "id" in table.names and not pa.types.is_nested((ids := table.columns[table.names.index("id")]).type):
-            if len(ids.unique()) < len(ids):
-                log.warning("Column 'id' repeats. If a sample stands twice, the test overrates it; --id id names it.")
+        elif "id" in table.names and _repeats(table.columns[table.names.index("id")]):
+            log.warning("Column 'id' repeats. If a sample stands twice, the test overrates it; --id id names it.")
         return [Source(table, np.arange(len(table.rows)))]
     if not options.id:
         raise InputError("Two files need a column that names each sample in both. Set --id.")
@@ -169,6 +170,10 @@ def _joined(options: Namespace) -> list[Source]:
                 f"{ids[own].filter(order.is_null())[0].as_py()!r}. Give both files the same samples."
             )
     return [Source(tables[0], np.arange(len(order))), Source(tables[1], order.to_numpy())]
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(column.type) and len(column.unique()) < len(column)
 
 
 def _ids(table: Table, name: str) -> pa.Array:

@@ -71,7 +71,9 @@ def _repair(scores: Scores, outcomes: Outcomes, audit: Audit, rules: Rules) -> t
         )
     still = ["overall accuracy"] * bool(again.overall["flagged"]) + again.flagged
     still += ["a slice"] * bool(again.per_slice["flagged"].any())
-    lines.append(f"With offsets, a fall is shown in: {wording.some(still)}." if still else "With offsets, no fall is shown.")
+    lines.append(
+        f"With offsets, a fall is shown in: {wording.some(still)}." if still else "With offsets, no fall is shown."
+    )
     summary = {name: getattr(found, name) for name in ("helps", "accuracy_before", "accuracy_after", "classes")}
     return lines, summary | {"offsets": found.offsets.tolist(), "verdict": again.verdict, "flagged": again.flagged}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
 from bench.auditing import recall
@@ -15,7 +15,7 @@ from bench.auditing.scores import are_probabilities, as_scores
 from bench.core.errors import InputError
 
 FOLDS = 10
-RIDGE = 1.0
+PENALTY, SHARPNESS = 1.0, 2.0  # chosen on validation data: benchmarks/gate.py --banking77 PATH --validation
 LEVEL = 0.05
 
 
@@ -69,7 +69,9 @@ def repair(labels: Any, scores: Any, classes: Sequence[Any] | None = None) -> Re
     if len(found.values) != len(labels) or len(labels) < 2:
         raise InputError(f"There are {len(labels)} labels and {len(found.values)} rows of scores. Give many of each.")
     if unknown := set(column.categories) - set(found.classes):
-        raise InputError(f"The label {min(unknown)!r} has no score. Name the scores' columns, in order, with `classes`.")
+        raise InputError(
+            f"The label {min(unknown)!r} has no score. Name the scores' columns, in order, with `classes`."
+        )
     if not np.isfinite(found.values.max(axis=1)).all():
         raise InputError("A score is missing or infinite. Correct it, or remove the sample.")
     truth = pd.Index(found.classes).get_indexer(column.categories)[column.codes]
@@ -98,8 +100,10 @@ def _folds(truth: np.ndarray) -> np.ndarray:
 
 
 def _fit(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Least log-loss of scale · logits + bias, with a ridge on the bias. The scale changes no prediction, but without
-    it the offsets would try to mend a model's over- or underconfidence. A class without samples keeps an offset of 0.
+    """Least log-loss of scale · logits + bias, with a penalty that holds small biases near 0 and lets large ones be.
+
+    The scale that calibrates the logits is found first, so their unit does not matter. The bias is then fitted at a
+    sharper scale, where the softmax is closer to the argmax that will be deployed. A class without samples keeps 0.
     """
     present, truth = np.unique(truth, return_inverse=True)
     offsets, rows = np.zeros(logits.shape[1]), np.arange(len(truth))
@@ -107,20 +111,19 @@ def _fit(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
     unit = -np.median(behind) if len(behind := gaps[(gaps < 0) & np.isfinite(gaps)]) else 1.0
     gaps = np.maximum(gaps / unit, -20)  # a masked class may have a logit of −∞
 
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        bias, log_scale = parameters[:-1], parameters[-1]
-        z = np.exp(log_scale) * gaps + bias
+    def loss(bias: np.ndarray, scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        z = scaled + bias
         z -= z.max(axis=1, keepdims=True)
-        errors = np.exp(z)
-        totals = errors.sum(axis=1)
-        errors /= totals[:, None]
-        errors[rows, truth] -= 1
-        value = (np.log(totals) - z[rows, truth]).sum() + RIDGE * bias @ bias / 2
-        return value, np.append(errors.sum(axis=0) + RIDGE * bias, np.exp(log_scale) * np.vdot(errors, gaps))
+        odds = np.exp(z)
+        totals = odds.sum(axis=1)
+        value = (np.log(totals) - z[rows, truth]).sum() + PENALTY * np.log1p(bias**2).sum()
+        return value, (1 / totals) @ odds - np.bincount(truth) + PENALTY * 2 * bias / (1 + bias**2)
 
-    bounds = [(None, None)] * len(present) + [(-3, 6)]
-    best = minimize(loss, np.append(np.zeros(len(present)), 1), jac=True, method="L-BFGS-B", bounds=bounds).x
-    offsets[present] = best[:-1] * unit / np.exp(best[-1])
+    none = np.zeros(len(present))
+    calibrated = minimize_scalar(lambda log: loss(none, np.exp(log) * gaps)[0], bounds=(-3, 6), options={"xatol": 0.01})
+    scale = SHARPNESS * np.exp(calibrated.x)
+    best = minimize(loss, none, (scale * gaps,), jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    offsets[present] = best.x * unit / scale
     return offsets
 
 

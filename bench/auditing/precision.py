@@ -1,7 +1,7 @@
 """A drop in precision on paired samples.
 
 `counts` has six rows: the right and the wrong predictions of a class that both models made, that only the old one
-made, and that only the new one made. As in the test of recall, each count's rate is taken to be gamma distributed, after
+made, and that only the new one made. As in the test of recall, each count's rate is gamma distributed, after
 adding one sample to each count that speaks against a drop. Two ratios have no finite sum, so the tail is approximated:
 each gamma is written as a function of a standard normal, and z is the distance to the nearest point without the drop.
 """

@@ -17,13 +17,16 @@ def p_value(counts: np.ndarray, threshold: float) -> np.ndarray:
     binomial counts adding up to `lost` or more: a finite sum, which stays accurate in the far tail.
     """
     lost, gained, same = counts.astype(np.int64)
-    group = np.repeat(np.arange(len(lost)), lost)
-    k = np.arange(len(group)) - (np.cumsum(lost) - lost)[group]  # the first count, from 0 to lost − 1
+    # The first count runs from `start` to `stop`. Below lies less than 1e-30; above, the second is taken to suffice.
+    mean, reach = same * threshold / (1 - threshold), (12 * np.sqrt(same * threshold) + 40) / (1 - threshold)
+    start, stop = (np.clip(end, 0, lost).astype(np.int64) for end in (mean - reach, mean + reach))
+    group = np.repeat(np.arange(len(lost)), stop - start)
+    k = np.arange(len(group)) - (np.cumsum(stop - start) - stop)[group]
     r = np.maximum(same[group], 1)
     log_chance = gammaln(k + r) - gammaln(k + 1) - gammaln(r) + xlogy(k, threshold) + r * np.log1p(-threshold)
     chance = np.where(same[group] > 0, np.exp(log_chance), k == 0)
     second_suffices = betainc(lost[group] - k, gained[group] + 1, (1 + threshold) / 2)
-    first_suffices = (same > 0) * betainc(np.maximum(lost, 1), np.maximum(same, 1), threshold)
+    first_suffices = (same > 0) * betainc(np.maximum(stop, 1), np.maximum(same, 1), threshold)
     p = first_suffices + np.bincount(group, chance * second_suffices, len(lost))
     return np.where(lost > 0, p.clip(max=1), 1.0)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bench.auditing import wording
-from bench.auditing.verdicts import FELL, INCONCLUSIVE, LARGE_BEYOND_THRESHOLD
+from bench.auditing.verdicts import FELL, HELD, INCONCLUSIVE, LARGE_BEYOND_THRESHOLD
 from bench.report.document import Figure, Section, Table, write_csv, write_page
 
 
@@ -47,7 +47,7 @@ class Audit:
     def verdict(self) -> str:
         """The worst among the whole, the classes and the slices: "fell", "inconclusive" or "held"."""
         found = {self.overall["verdict"], *self.per_class["verdict"], *self.per_slice["verdict"]}
-        return next((verdict for verdict in (FELL, INCONCLUSIVE) if verdict in found), found.pop())
+        return next(verdict for verdict in (FELL, INCONCLUSIVE, HELD) if verdict in found)
 
     @property
     def passed(self) -> bool:

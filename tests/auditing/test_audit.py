@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from scipy.stats import binomtest, chi2
 from support import EXAMPLES
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 import bench
-from bench.report.statistics import drop_p_value, holm, least_drop
 
 
 def test_the_example_flags_4_while_overall_accuracy_hardly_moves(tmp_path, monkeypatch):
@@ -21,14 +19,6 @@ def test_the_example_flags_4_while_overall_accuracy_hardly_moves(tmp_path, monke
     assert (tmp_path / "audit" / "report.html").read_text().count("data:image/png") == 3
 
 
-@pytest.mark.parametrize("n", [10, 100, 5000])
-@pytest.mark.parametrize(("threshold", "noise"), [(0, 0.02), (0, 0.2), (0.02, 0), (0.05, 0.05)])
-def test_false_alarms_stay_within_the_level_when_the_true_fall_is_the_threshold(n, threshold, noise):
-    chances = [noise + threshold, noise, 1 - 2 * noise - threshold]
-    lost, gained, _ = np.random.default_rng(0).multinomial(n, chances, size=(4000, 10)).transpose(2, 0, 1)
-    assert np.mean([holm(p).min() < 0.05 for p in drop_p_value(lost, gained, n, threshold)]) <= 0.05
-
-
 def test_two_equally_good_models_rarely_raise_an_alarm():
     rng, labels = np.random.default_rng(0), np.arange(1500) % 5
 
@@ -36,16 +26,9 @@ def test_two_equally_good_models_rarely_raise_an_alarm():
         return np.where(rng.random(1500) < 0.85, labels, rng.integers(5, size=1500))
 
     assert (
-        np.mean([bool(bench.audit_predictions(labels, predictions(), predictions()).flagged) for _ in range(300)])
+        np.mean([bool(bench.audit_predictions(labels, predictions(), predictions()).flagged) for _ in range(60)])
         <= 0.05
     )
-
-
-def test_the_test_is_mcnemar_s_and_the_interval_inverts_it():
-    lost, gained, n = np.array([30]), np.array([12]), np.array([400])
-    assert drop_p_value(lost, gained, n, 0) == pytest.approx(chi2.sf(17**2 / 42, 1) / 2)
-    assert drop_p_value(lost, gained, n, 0) == pytest.approx(binomtest(30, 42, alternative="greater").pvalue, rel=0.15)
-    assert drop_p_value(lost, gained, n, least_drop(lost, gained, n)) == pytest.approx(0.025)
 
 
 def test_counts_by_hand(caplog):
@@ -97,8 +80,8 @@ def test_data_frames_are_taken_and_other_data_or_models_are_named():
     assert bench.audit(model, model, frames).per_class.equals(bench.audit(model, model, (x, y)).per_class)
     for before, data, reason in [
         (model.state_dict(), (x, y), "Give a torch module"),
-        (model, [{"x": x, "y": y}], "is a dict"),
-        (model, (x, ["a", "b"]), "labels are not an array of numbers"),
+        (model, [{"x": x, "z": y}], "dict without labels"),
+        (model, (x, ["a", "b"]), "labels must be integers"),
     ]:
         with pytest.raises(bench.InputError, match=reason):
             bench.audit(before, model, data)

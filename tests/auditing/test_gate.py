@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+import bench
+from bench.gate import main
+
+NAMES = np.array(["cat", "dog", "fox"])
+TRUTH = np.arange(600) % 3
+OLD = 3 * np.eye(3)[TRUTH] + np.random.default_rng(0).normal(size=(600, 3))
+NEW = OLD - [0, 3, 0]
+PLAIN = pd.DataFrame({"label": NAMES[TRUTH], "old": NAMES[OLD.argmax(1)], "new": NAMES[NEW.argmax(1)]})
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(flags, *tables):
+        for name, table in zip("ab", tables, strict=False):
+            (tmp_path / f"{name}.csv").write_text(table if isinstance(table, str) else table.to_csv(index=False))
+        code = main([*(f"{name}.csv" for name in "ab"[: len(tables)]), *flags.split(), "--json", "out.json"])
+        result = json.loads((tmp_path / "out.json").read_text())
+        assert result["exit_code"] == code
+        return result
+
+    return run
+
+
+def test_scores_and_two_files_give_the_result_of_plain_predictions(gate):
+    expected = gate("", PLAIN)
+    assert expected["flagged"] == ["dog"] and expected["exit_code"] == 1
+    old, new = pd.DataFrame(softmax(OLD, 1), columns=NAMES), pd.DataFrame(NEW, columns=NAMES)
+    wide = PLAIN[["label"]].join(old.add_prefix("old_")).join(new.add_prefix("New:")).assign(old_latency=50)
+    assert gate("", wide) == expected
+    first, second = PLAIN[["label", "old"]].rename(columns={"old": "prediction"}).reset_index(), new.reset_index()
+    assert gate("--id index", first, second[::-1]) == expected
+    PLAIN.assign(new=list(NEW)).to_parquet("lists.parquet")
+    assert gate("lists.parquet --classes cat,dog,fox") == expected
+    assert bench.audit_predictions(PLAIN["label"], old, NEW, classes=NAMES).flagged == ["dog"]
+    for tables, reason in [
+        ((first, second[1:]), "lacks 1 of the ids"),
+        ((first, pd.concat([second, second[:1]])), "'0' occurs 2 times"),
+        ((first, second.assign(label="cat")), "the label is 'dog', but 'cat'"),
+        ((first, second.drop(columns="fox")), "none for 'fox'"),
+    ]:
+        with pytest.raises(bench.InputError, match=reason):
+            gate("--id index", *tables)
+
+
+def test_one_probability_of_a_binary_model(gate):
+    assert gate("", "label,old,new\n" + "1,0.9,0.4\n0,0.2,0.1\n" * 20)["flagged"] == ["1"]
+    assert gate("--classes ok,bad", "label,old,new\n" + "bad,2.5,-0.4\nok,-1.5,-1\n" * 20)["flagged"] == ["bad"]
+
+
+def test_slices_and_strictness(gate):
+    table = "label,old,new,lang\n" + "a,a,a,en\nb,b,b,en\n" * 100 + "a,b,a,\na,a,b,fr\n" * 30
+    assert [gate(flags, table)["exit_code"] for flags in ("", "--strict", "--slice lang --strict")] == [0, 3, 1]
+    assert gate("--strict --large-fall 15", table)["exit_code"] == 0
+
+
+def test_pending_labels_and_abstentions_need_a_flag_and_are_counted(gate):
+    table = "label,old,new\n" + "1.0,1,1\n0.0,0,0\n" * 5 + ",1,0\n1.0,1,\n"
+    for flags, reason in [("", "line 12.*--allow-pending"), ("--allow-pending", "line 13.*--allow-abstain")]:
+        with pytest.raises(bench.InputError, match=reason):
+            gate(flags, table)
+    result = gate("--allow-pending --allow-abstain", table)
+    assert (result["pending"], result["overall"]["support"], result["overall"]["lost"]) == (1, 11, 1)
+
+
+@pytest.mark.parametrize("pair", [("q", "Q"), ("4.1", "4.10"), ("7300000000000000001", "7300000000000000002")])
+def test_real_classes_that_look_alike(gate, pair):
+    result = gate("", "label,old,new\n" + "".join(f"{name},{name},{name}\n" for name in pair))
+    assert {row["class"] for row in result["per_class"]} == set(pair)
+
+
+def test_series_are_paired_by_index_and_shuffled_arrays_get_a_warning():
+    labels, old, new = (PLAIN[column] for column in PLAIN)
+    shuffled = old.sample(frac=1, random_state=0)
+    expected = bench.audit_predictions(labels, old, new)
+    assert bench.audit_predictions(labels, shuffled, new[::-1]).to_dict() == expected.to_dict() and not expected.notes
+    assert "old model is no better than chance" in bench.audit_predictions(labels, shuffled.to_numpy(), new).notes[0]
+    assert bench.audit_predictions(labels.set_axis(labels.index * 2), old, new).to_dict() == expected.to_dict()
+    with pytest.raises(bench.InputError, match="cannot be paired"):
+        bench.audit_predictions(labels[1:-1], old[2:], new[1:-1])
+
+
+def test_written_files_keep_text_as_text_and_spare_the_input(gate, tmp_path):
+    table = "label,old,new,text\n" + "<b>|@x,<b>|@x,a,=1\na,a,a,fine\n" * 20
+    gate("--markdown pr.md --broken broken.csv", table)
+    page, broken = (tmp_path / "pr.md").read_text(), pd.read_csv("broken.csv")
+    assert "FELL" in page and "<b>" not in page and "@x" not in page
+    assert broken["line"].tolist() == list(range(2, 42, 2)) and set(broken["text"]) == {"'=1"}
+    with pytest.raises(bench.InputError, match="overwrite"):
+        gate("--broken a.csv", table)
+
+
+def test_the_gate_repairs_without_torch(tmp_path):
+    PLAIN.join(pd.DataFrame(NEW, columns=NAMES).add_prefix("new_")).to_csv(tmp_path / "p.csv", index=False)
+    code = "import sys, bench.gate; print(bench.gate.main(sys.argv[1:]), 'torch' in sys.modules)"
+    flags = [tmp_path / "p.csv", "--threshold", "2", "--repair", tmp_path / "offsets.json"]
+    done = subprocess.run([sys.executable, "-c", code, *flags], capture_output=True, text=True)
+    assert done.stdout.endswith("With offsets, no fall is shown.\n1 False\n"), done.stderr
+    cat, dog, _ = json.loads((tmp_path / "offsets.json").read_text())["offsets"]
+    assert dog - cat == pytest.approx(3, abs=0.6)
+
+
+def test_a_repair_is_the_same_for_logits_in_any_unit_and_for_probabilities():
+    fitted = bench.repair(TRUTH, NEW)
+    assert fitted.helps and 100 * (fitted.predictions == TRUTH).mean() == pytest.approx(fitted.accuracy_after)
+    assert fitted.apply(NEW) == pytest.approx(NEW + fitted.offsets)
+    assert bench.repair(TRUTH, 100 * NEW).offsets == pytest.approx(100 * fitted.offsets, rel=0.01)
+    other = bench.repair(NAMES[TRUTH], softmax(NEW, 1), NAMES)
+    assert other.apply(softmax(NEW, 1)) == pytest.approx(softmax(fitted.apply(NEW), 1), abs=1e-3)
+    assert "do not help" in repr(bench.repair(TRUTH, OLD))
+
+
+def test_a_row_s_own_label_does_not_reach_its_prediction():
+    scores = np.vstack([np.c_[OLD, np.full(600, -50.0)], [0, 0, 0, -0.03]])
+    fitted = bench.repair(np.append(TRUTH, 3), scores)
+    assert fitted.apply(scores)[-1].argmax() == 3 != fitted.predictions[-1]
