@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.parameter import is_lazy
 
 from bench.auditing.columns import as_array
@@ -89,7 +88,7 @@ class Caller:
         modules = dict(self.model.named_modules())
         for path, module in modules.items():
             stack.callback(setattr, module, "training", module.training)
-            if isinstance(module, LazyModuleMixin) and any(map(is_lazy, module.parameters(recurse=False))):
+            if any(map(is_lazy, module.parameters(recurse=False))):
                 stack.enter_context(module.register_forward_pre_hook(self._refusal(path), prepend=True))
         self._buffers = [
             (module, key, buffer, buffer.detach().clone())

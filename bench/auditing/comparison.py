@@ -143,6 +143,6 @@ def _notes(outcomes: Outcomes, known: np.ndarray) -> list[str]:
 def _like_chance(truth: np.ndarray, said: np.ndarray, classes: int) -> bool:
     """Whether shuffling the predictions could well give this accuracy: Cohen's kappa, with its null variance."""
     p, q = (np.bincount(codes[codes != NOTHING], minlength=classes) / len(truth) for codes in (truth, said))
-    chance = p @ q
-    error = np.sqrt(max(chance + chance**2 - (p * q) @ (p + q), 0) / len(truth))
+    chance = float(p @ q)
+    error = np.sqrt(max(chance + chance**2 - float((p * q) @ (p + q)), 0) / len(truth))
     return bool(p.max() < 1 and (truth == said).mean() - chance <= min(3 * error, (1 - chance) / 2) + 1e-9)
