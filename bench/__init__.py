@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bench.auditing.models import audit
-    from bench.auditing.predictions import Audit, audit_predictions
+    from bench.auditing.offsets import Repair, repair
+    from bench.auditing.predictions import audit_predictions
+    from bench.auditing.result import Audit
     from bench.core.errors import InputError
     from bench.engine.contract import check_learner
     from bench.learners.base import Learner
     from bench.learners.gradient import GradientLearner, Step
     from bench.learners.losses.base import Batch, Loss
+    from bench.learners.losses.standalone import LogitAdjustedLoss
     from bench.learners.task import Task
     from bench.memory.buffer import Buffer, Policy, Sample
     from bench.memory.contract import check_policy
@@ -28,12 +31,15 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "bench.auditing.models": ["audit"],
-    "bench.auditing.predictions": ["Audit", "audit_predictions"],
+    "bench.auditing.offsets": ["Repair", "repair"],
+    "bench.auditing.predictions": ["audit_predictions"],
+    "bench.auditing.result": ["Audit"],
     "bench.core.errors": ["InputError"],
     "bench.engine.contract": ["check_learner"],
     "bench.learners.base": ["Learner"],
     "bench.learners.gradient": ["GradientLearner", "Step"],
     "bench.learners.losses.base": ["Batch", "Loss"],
+    "bench.learners.losses.standalone": ["LogitAdjustedLoss"],
     "bench.learners.task": ["Task"],
     "bench.memory.buffer": ["Buffer", "Policy", "Sample"],
     "bench.memory.contract": ["check_policy"],
@@ -46,9 +52,9 @@ _MODULES = {
     "bench.sweep.results": ["Results", "load_results"],
 }
 __all__ = [
-    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "InputError", "Learner", "Loss",
-    "Policy", "ReplayMemory", "Reservoir", "Results", "Sample", "Step", "Task", "audit", "audit_predictions",
-    "check_learner", "check_policy", "load_results", "run_sweep",
+    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "InputError", "Learner",
+    "LogitAdjustedLoss", "Loss", "Policy", "Repair", "ReplayMemory", "Reservoir", "Results", "Sample", "Step", "Task",
+    "audit", "audit_predictions", "check_learner", "check_policy", "load_results", "repair", "run_sweep",
 ]  # fmt: skip
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 from avalanche.benchmarks import benchmark_from_datasets
-from avalanche.benchmarks.utils import as_classification_dataset
+from avalanche.benchmarks.utils import AvalancheDataset, DataAttribute
 from avalanche.training import Naive
 from avalanche.training.plugins import AGEMPlugin, EvaluationPlugin, EWCPlugin, LwFPlugin
 from torch.utils.data import TensorDataset
@@ -33,9 +33,9 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
     trial = Trial(spec)
     model, tasks = copy.deepcopy(trial.learner.model), []
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
-        samples = TensorDataset(*trial.samples[ids])
-        samples.targets = trial.scenario.labels[ids].tolist()
-        tasks.append(as_classification_dataset(samples))
+        labels = DataAttribute(trial.scenario.labels[ids].tolist(), "targets")
+        one_head = DataAttribute([0] * len(ids), "targets_task_labels", use_in_getitem=True)
+        tasks.append(AvalancheDataset([TensorDataset(*trial.samples[ids])], data_attributes=[labels, one_head]))
     optimizer, silent = torch.optim.SGD(model.parameters(), lr=trial.trainer.lr), EvaluationPlugin(loggers=None)
     strategy = Naive(
         model=model, optimizer=optimizer, train_mb_size=BATCH, plugins=[PLUGINS[method]()], evaluator=silent

@@ -1,7 +1,6 @@
 """The commands as users run them, in processes of their own."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import time
 import pandas as pd
 import psutil
 import pytest
-from support import EXAMPLES, command, write
+from support import command, write
 
 TINY = "dataset=digits memory.size=20 model.hidden=[16] trainer.steps_per_batch=1"
 FAULTY = """

@@ -14,7 +14,7 @@ from bench.auditing.columns import named
 from bench.auditing.score_columns import list_scores, one_score, spread_scores
 from bench.auditing.scores import Scores, is_one_score
 from bench.core.errors import InputError
-from bench.data.files.tabular import Table, normal, read_table
+from bench.data.files.tabular import Sheet, normal, read_table
 
 log = logging.getLogger(__name__)
 SIDES = {"old": ["old", "before"], "new": ["new", "after"]}
@@ -26,7 +26,7 @@ SCORE = ["probability", "probabilities", "prob", "probs", "proba", "score", "sco
 class Source:
     """A table, and which of its rows holds each sample."""
 
-    table: Table
+    table: Sheet
     order: np.ndarray
 
     def has(self, name: str) -> bool:
@@ -176,7 +176,7 @@ def _repeats(column: pa.ChunkedArray) -> bool:
     return not pa.types.is_nested(column.type) and len(column.unique()) < len(column)
 
 
-def _ids(table: Table, name: str) -> pa.Array:
+def _ids(table: Sheet, name: str) -> pa.Array:
     ids = _text(table, index := table.index(name, "--id"))
     if (row := pc.index(ids, "").as_py()) >= 0:
         raise InputError(f"{table.place(row, index)}: the id is missing. Fill it in, or remove the row.")
@@ -190,7 +190,7 @@ def _ids(table: Table, name: str) -> pa.Array:
     return ids
 
 
-def _text(table: Table, index: int, rows: np.ndarray | None = None) -> pa.Array:
+def _text(table: Sheet, index: int, rows: np.ndarray | None = None) -> pa.Array:
     """A missing value is empty."""
     values = table.columns[index] if rows is None else table.columns[index].take(rows)
     if pa.types.is_nested(values.type):

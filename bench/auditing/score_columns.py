@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from bench.auditing.scores import Scores, are_probabilities, as_scores
 from bench.core.errors import InputError
-from bench.data.files.tabular import Table, normal
+from bench.data.files.tabular import Sheet, normal
 
 MARKS = "_:.-= "
 
@@ -20,7 +20,7 @@ def one_score(column: pd.Categorical, classes: list[str] | None, labels: set[str
     return as_scores(values[column.codes], classes, labels)
 
 
-def list_scores(table: Table, index: int, classes: list[str] | None, labels: set[str]) -> Scores:
+def list_scores(table: Sheet, index: int, classes: list[str] | None, labels: set[str]) -> Scores:
     """A cell holds a list of scores, or a mapping from class to score."""
     cells = table.columns[index].combine_chunks()
     where = f"{table.path}, column {table.names[index]!r}"
@@ -43,7 +43,7 @@ def list_scores(table: Table, index: int, classes: list[str] | None, labels: set
 
 
 def spread_scores(
-    table: Table, free: list[int], starts: list[str], classes: list[str], labels: set[str]
+    table: Sheet, free: list[int], starts: list[str], classes: list[str], labels: set[str]
 ) -> tuple[Scores, int] | None:
     """Among the `free` columns, those named by one prefix and then a class; and the first of them.
 
@@ -78,7 +78,7 @@ def spread_scores(
     return scores, columns[wanted[0]]
 
 
-def _with_one_prefix(table: Table, headers: dict[int, str], starts: list[str], classes: set[str]) -> dict[str, int]:
+def _with_one_prefix(table: Sheet, headers: dict[int, str], starts: list[str], classes: set[str]) -> dict[str, int]:
     """Column positions by what follows the prefix that fits most classes."""
     prefixes = Counter(
         header[:cut]
@@ -99,7 +99,7 @@ def _with_one_prefix(table: Table, headers: dict[int, str], starts: list[str], c
     return {header.removeprefix(prefix): index for index, header in headers.items() if header.startswith(prefix)}
 
 
-def _is_numeric(table: Table, index: int) -> bool:
+def _is_numeric(table: Sheet, index: int) -> bool:
     try:
         _numbers(table, [index])
     except InputError:
@@ -107,7 +107,7 @@ def _is_numeric(table: Table, index: int) -> bool:
     return True
 
 
-def _numbers(table: Table, indices: list[int]) -> np.ndarray:
+def _numbers(table: Sheet, indices: list[int]) -> np.ndarray:
     """An empty cell is NaN."""
     values = np.empty((len(table.rows), len(indices)), order="F")
     for at, index in enumerate(indices):

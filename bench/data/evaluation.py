@@ -41,11 +41,11 @@ class Prequential:
     every: Count | None = None
 
     def checkpoints(self, own: np.ndarray) -> np.ndarray:
-        length = own[-1]
-        if self.delay >= length:
+        length = int(own[-1])
+        if self.delay >= length or length < 2:
             raise InputError(f"evaluation.delay={self.delay}: no label of the {length:,} rows would arrive. Lower it.")
-        ends = cut(length, self.every or -(-length // WINDOWS))
-        return ends[ends > unscored(length)]
+        scored = length - unscored(length)
+        return unscored(length) + cut(scored, self.every or -(-scored // WINDOWS))[1:]
 
     def schedule(
         self, stream: np.ndarray, checkpoints: np.ndarray, batch_size: int, breaks: np.ndarray, tasks: np.ndarray

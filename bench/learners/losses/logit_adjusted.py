@@ -3,8 +3,7 @@ from torch import Tensor
 
 from bench.core.options import AtLeastOne, NonNegative
 from bench.learners.losses.base import Batch, CrossEntropy
-
-ABSENT = 1e-3  # the count of a class that has not occurred, which keeps its logarithm finite
+from bench.learners.losses.standalone import ABSENT
 
 
 class LogitAdjusted(CrossEntropy):
