@@ -2,39 +2,34 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bench.core.errors import InputError
-from bench.core.options import Config
+from bench.core.options import Config, build
 from bench.core.spec import NETWORK_GROUPS, RunSpec, digest, used
 from bench.data.evaluation import Prequential
 from bench.data.scenario import make_scenario
-from bench.engine.cohorts import Stack, width_for
+from bench.engine.capturable import obstacle
+from bench.engine.cohorts import Stack, is_captured, widths_for
+from bench.engine.placement import Needs, Widths, Work, placed
 from bench.engine.pretrain import pretraining_of
 from bench.engine.trial import Trial, learner_class
 from bench.learners.adapters import River
 from bench.learners.base import Learner
 from bench.learners.gradient import GradientLearner
+from bench.learners.inputs import gpus_named
 from bench.learners.network import Network
-from bench.learners.trainers import Offline
+from bench.learners.trainers import GDumb, Offline
 
 log = logging.getLogger(__name__)
 MOST_COUNTS = 2 * 10**8
-
-
-@dataclass(frozen=True)
-class Needs:
-    """What the runner must know to form cohorts."""
-
-    width: int
-    on_cpu: bool
-    pretraining: str | None = None  # equal for the configurations that share it, seed for seed
-    pretraining_width: int = 1
 
 
 def groups_used(config: Config) -> tuple[str, ...]:
@@ -51,27 +46,52 @@ def groups_used(config: Config) -> tuple[str, ...]:
 
 
 def check(config: Config, save: Sequence[str] = (), here: bool = True) -> Needs:
-    """`here` is false on a machine that only submits jobs, and need not have their device."""
-    config = used(config, groups_used(config))
-    spec = RunSpec.of(config if here else {**config, "trainer": {**config["trainer"], "device": "cpu"}})
-    trial = Trial(replace(spec, seed=0))  # the same for all seeds of a configuration, and so are the Needs
+    """Always on the CPU. `here` is false on a machine that only submits jobs, and need not have their device."""
+    spec = RunSpec.of(used(config, groups_used(config)))
+    device = build("trainer", spec.learner["trainer"]).device
+    gpus = gpus_named(device) if here else ()
+    trial = Trial(placed(replace(spec, seed=0), "cpu"))  # the same for all seeds, and so are the Needs
     _check_scenario(trial)
     _check_learner(trial)
     if "model" in save and isinstance(trial.learner, River):
         raise InputError(
             "A River classifier can be stored only as a pickle, which is never written. Use save=[predictions]."
         )
-    scenario, on_cpu = trial.scenario, trial.samples.device.type == "cpu"
+    if trial.trainer.engine == "graph" and (reason := obstacle(trial)):
+        log.warning("trainer.engine=graph: some runs train eagerly, because %s.", reason)
+    scenario, has_model = trial.scenario, isinstance(trial.learner, GradientLearner)
     own_scaling = isinstance(scenario.protocol, Prequential) and make_scenario(spec.data, 1).data is not scenario.data
+    needs = Needs(Widths() if own_scaling else widths_for(trial), gpus if has_model or device != "auto" else ())
+    if needs.gpus and device == "auto" and not is_captured(trial):
+        needs = replace(needs, work=_work(trial))
     if not trial.shares_pretraining:
-        return Needs(1 if own_scaling else width_for(trial), on_cpu)
+        return needs
     content = hashlib.sha256(scenario.data.fingerprint.encode())
     for array in (scenario.pretraining, scenario.labels[scenario.pretraining], scenario.held_out):
         content.update(array.tobytes())
     first = Trial(pretraining_of(trial.spec))
     _check_optimizer(first)
     key = digest([spec.pretraining, spec.data["diversity"], content.hexdigest(), spec.data if own_scaling else None])
-    return Needs(1 if own_scaling else width_for(trial), on_cpu, key, 1 if own_scaling else width_for(first))
+    return replace(needs, pretraining=key, pretraining_widths=Widths() if own_scaling else widths_for(first))
+
+
+def _work(trial: Trial) -> Work:
+    model, trainer, counted = trial.parts.new_model(trial.classes).eval(), trial.trainer, list[int]()
+
+    def count(layer: Any, inputs: object, output: Tensor) -> None:
+        counted.append(output[0].numel() * layer.weight[0].numel())
+
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Conv3d):
+            layer.register_forward_hook(count)
+    with torch.no_grad():
+        model(torch.zeros(2, *trial.scenario.data.shape))
+    # A convolution uses each weight at every position, and any other layer is taken to use it once.
+    per_row = sum(counted) + sum(weight.numel() for weight in model.parameters())
+    rows = trainer.batch_size + (trainer.replay_size if trial.memory.size else 0)
+    samples = trial.memory.size if isinstance(trainer, GDumb) else len(trial.scenario.stream)
+    steps = math.ceil(samples / trainer.batch_size) * trainer.steps_per_batch * getattr(trainer, "epochs", 1)
+    return Work(steps, rows * per_row, sum(weight.ndim > 1 for weight in model.parameters()), Stack.accepts(trial))
 
 
 def _check_scenario(trial: Trial) -> None:
@@ -82,7 +102,8 @@ def _check_scenario(trial: Trial) -> None:
         raise InputError("This trainer learns only after the stream, so it cannot test first. Use trainer=replay.")
     if len(scenario.checkpoints) * len(scenario.class_of) * trial.classes > MOST_COUNTS:
         raise InputError(
-            f"{len(scenario.checkpoints):,} checkpoints are too many for {trial.classes} classes. Raise evaluation.every."
+            f"{len(scenario.checkpoints):,} checkpoints are too many for {trial.classes} classes. "
+            "Raise evaluation.every."
         )
     if trial.decoder and not trainer.keeps_pretrained_weights:
         raise InputError(

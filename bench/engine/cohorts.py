@@ -3,27 +3,29 @@
 from collections.abc import Sequence
 from typing import Protocol, cast
 
-import numpy as np
-import torch
-
-from bench.engine.feed import Feed
-from bench.engine.stacked_mlp import StackedMLP
+from bench.engine.capturable import obstacle
+from bench.engine.drawing import drawing_for
+from bench.engine.graphs import Graphs
+from bench.engine.placement import Widths
+from bench.engine.steppers import ADAM, SGD, AutogradStepper, StackStepper
 from bench.engine.trial import Trial
-from bench.learners.augment import shifted
-from bench.learners.losses.base import Batch
 from bench.learners.models import MLP, linear_layers
 from bench.learners.network import Network
 
-LOOKAHEAD = 128  # steps drawn, and sent to the device, at once
 CACHE_BYTES = 2 << 20  # on a CPU, a stack pays only while it stays in cache
+GPU_BYTES = 288 << 20  # on an H100, a stack of this size takes about as long as launching its eager step
 MOST_LOGIT_BYTES = 256 << 20
 WIDEST_STACK = 256
-SGD, ADAM = "torch.optim.SGD", "torch.optim.Adam"
+GRAPH_SHARE = 4  # a graph launches sooner, so its stack is that much narrower
+STACK_STREAMS, MODEL_STREAMS = 8, 16  # graphs side by side
 
 
 class Cohort(Protocol):
     def advance(self, batches: int) -> None:
         """Go on until every run has learned this many of its batches, or all of them."""
+
+    def close(self) -> None:
+        """End any processes that it started."""
 
 
 class Plain:
@@ -37,6 +39,9 @@ class Plain:
         for number in range(self._done, batches):
             trial.learner.learn(*trial.samples.hand_out(trial.schedule.batch(number)))
         self._done = batches
+
+    def close(self) -> None:
+        pass
 
 
 class Stack:
@@ -56,61 +61,58 @@ class Stack:
         )
 
     @staticmethod
-    def width(trial: Trial) -> int:
-        """How many runs are best trained side by side."""
-        network, device = cast(Network, trial.learner), trial.samples.device
+    def widths(trial: Trial) -> Widths:
+        """How many runs are best trained side by side. It depends on the configuration alone, not on the machine."""
+        network = cast(Network, trial.learner)
         if network.memory.reads_model:
-            return 1
+            return Widths()
         copies = 4 if trial.trainer.optimizer_option["_target_"] == ADAM else 1
         weights = copies * sum(parameter.numel() for parameter in network.model.parameters())
         inputs = trial.trainer.batch_size * sum(layer.in_features for layer in linear_layers(network.model))
-        if device.type == "cpu":
-            width = min(CACHE_BYTES // (4 * (weights + inputs)), 32)
-        else:
-            free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else torch.mps.recommended_max_memory()
-            width = min(free // 8 // (4 * (weights + inputs)), WIDEST_STACK)
+        cpu = min(CACHE_BYTES // (4 * (weights + inputs)), 32)
+        gpu = min(GPU_BYTES // (4 * (weights + inputs)), WIDEST_STACK)
         if network.criterion.stores_logits:
-            width = min(width, MOST_LOGIT_BYTES // (4 * len(trial.samples.resident) * network.task.classes))
-        return max(width, 1)
+            most = MOST_LOGIT_BYTES // (4 * len(trial.samples.resident) * network.task.classes)
+            cpu, gpu = min(cpu, most), min(gpu, most)
+        gpu = gpu // (GRAPH_SHARE if is_captured(trial) else 1) if trial.is_built_in else 1
+        return Widths(max(cpu, 1), 2 ** (max(gpu, 1).bit_length() - 1))
 
     def __init__(self, trials: Sequence[Trial]) -> None:
-        if any(trial.scenario.data is not trials[0].scenario.data for trial in trials):
-            raise ValueError("the runs of a stack must share their samples")
-        self._networks = [cast(Network, trial.learner) for trial in trials]
-        self._feeds = [Feed(net, t.schedule, t.scenario) for net, t in zip(self._networks, trials, strict=True)]
-        self._trainer, self._inputs, self._done = trials[0].trainer, trials[0].samples.resident, 0
-        self._loss, optimizer = self._networks[0].criterion, self._trainer.optimizer_option
-        if self._loss.stores_logits:
-            self._loss.stored_logits = torch.cat([vars(net.criterion).pop("stored_logits") for net in self._networks])
-        self._stack = StackedMLP([net.model for net in self._networks], optimizer["_target_"] == ADAM, optimizer["lr"])
-        self._lookahead = 1 if self._networks[0].memory.reads_model else LOOKAHEAD
+        self._stepper = StackStepper(trials, fixed_width(trials[0]) or len(trials))
+        self._drawing = drawing_for(trials)
 
     def advance(self, batches: int) -> None:
-        stop = batches * self._trainer.steps_per_batch
-        for first in range(self._done, stop, self._lookahead):
-            drawn = [feed.draw(first, min(first + self._lookahead, stop)) for feed in self._feeds]
-            self._take([np.stack(arrays, axis=1) for arrays in zip(*drawn, strict=True)])
-        self._done = stop
-        for feed, network in zip(self._feeds, self._networks, strict=True):
-            feed.offer_before(batches)
-            network._means = None
+        stepper = self._stepper
+        for drawn in self._drawing.blocks(batches):
+            for step in stepper.take(*(tensor.to(stepper.device) for tensor in stepper.joined(drawn))):
+                stepper.stepped(step)
+        stepper.pause()
 
-    def _take(self, block: list[np.ndarray]) -> None:
-        trainer, stack, inputs = self._trainer, self._stack, self._inputs
-        ids, labels, part, seen, offsets = (torch.from_numpy(array).to(inputs.device) for array in block)
-        classes_seen = block[3].sum(axis=-1).tolist()  # from the host's copy, so as not to wait for the device
-        gradient = self._loss.gradients(Batch(ids, labels, part, seen, trainer.batch_size))
-        for step, rows in enumerate(ids.flatten(1)):
-            x = shifted(inputs[rows], trainer.shift, offsets[step].flatten(0, 1)) if trainer.shift else inputs[rows]
-            stack.update(gradient(step, stack.forward(x)))
-            if trainer.average:
-                for network, count in zip(self._networks, classes_seen[step], strict=True):
-                    network._stepped(count)
+    def close(self) -> None:
+        self._drawing.close()
+
+
+def fixed_width(trial: Trial) -> int | None:
+    """CUDA's batched kernels round by the width of the stack, so there a configuration's stacks all have the same."""
+    return Stack.widths(trial).gpu if trial.samples.device.type == "cuda" else None
+
+
+def is_captured(trial: Trial) -> bool:
+    return trial.trainer.engine == "graph" and not obstacle(trial)
 
 
 def cohort_for(trials: Sequence[Trial]) -> Cohort:
-    return Stack(trials) if Stack.accepts(trials[0]) else Plain(trials)
+    stacks = Stack.accepts(trials[0])
+    if not is_captured(trials[0]):
+        return Stack(trials) if stacks else Plain(trials)
+    if not stacks:
+        return Graphs(trials, [AutogradStepper(trial) for trial in trials])
+    width = fixed_width(trials[0]) or len(trials)
+    return Graphs(trials, [StackStepper(trials[i : i + width], width) for i in range(0, len(trials), width)])
 
 
-def width_for(trial: Trial) -> int:
-    return Stack.width(trial) if Stack.accepts(trial) else 1
+def widths_for(trial: Trial) -> Widths:
+    if not Stack.accepts(trial):
+        return Widths(gpu=MODEL_STREAMS if is_captured(trial) else 1)
+    widths = Stack.widths(trial)
+    return Widths(widths.cpu, widths.gpu * (STACK_STREAMS if is_captured(trial) else 1))

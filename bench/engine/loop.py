@@ -1,5 +1,6 @@
 """The one loop. It hands a schedule's events to learners, and knows no method."""
 
+import contextlib
 import heapq
 import itertools
 from collections.abc import Iterator, Sequence
@@ -7,14 +8,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bench.data.events import Checkpoint, Predict, TaskEnd
-from bench.engine.cohorts import cohort_for
+from bench.engine.cohorts import Cohort, cohort_for
 from bench.engine.scoring import Scorecard, classify
 from bench.engine.trial import Trial
 
 
 def run(trials: Sequence[Trial], cards: Sequence[Scorecard]) -> Iterator[int]:
     """Yield the number of each run as it ends. Read it at once: its cohort may go on to train it on padding."""
-    cohort = cohort_for(trials)
+    with contextlib.closing(cohort_for(trials)) as cohort:
+        yield from _run(cohort, trials, cards)
+
+
+def _run(cohort: Cohort, trials: Sequence[Trial], cards: Sequence[Scorecard]) -> Iterator[int]:
     timelines = (zip(trial.schedule.events(), itertools.repeat(number)) for number, trial in enumerate(trials))
     pauses = itertools.groupby(heapq.merge(*timelines, key=lambda pair: pair[0].after), lambda pair: pair[0].after)
     for batches, events in pauses:

@@ -1,5 +1,6 @@
 """Under drift a learner first meets D1. Learners that would do the same with it share the work."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -44,10 +45,11 @@ def pretrain(specs: Sequence[RunSpec]) -> list[Pretrained | Diverged]:
             trial.scenario, trial.memory, False, generator(trial.spec.seed, "pretraining")
         )
     seed_globals(specs[0].seed, "pretraining noise")
-    cohort, results = cohort_for(trials), {}
-    for batches in sorted({len(trial.schedule) for trial in trials}):
-        cohort.advance(batches)
-        results |= {trial: _shared(trial) for trial in trials if len(trial.schedule) == batches}
+    results: dict[Trial, Pretrained | Diverged] = {}
+    with contextlib.closing(cohort_for(trials)) as cohort:
+        for batches in sorted({len(trial.schedule) for trial in trials}):
+            cohort.advance(batches)
+            results |= {trial: _shared(trial) for trial in trials if len(trial.schedule) == batches}
     return [results[trial] for trial in trials]
 
 

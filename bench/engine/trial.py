@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from bench.core.errors import InputError
-from bench.core.options import Config, build, target_of
+from bench.core.options import Config, build, nested_targets, target_of
 from bench.core.seeds import generator
 from bench.core.spec import RunSpec
 from bench.data.dataset import Dataset
@@ -58,6 +58,11 @@ class Trial:
         self.memory = self.learner.memory if "memory" in self.learner.uses else self.parts.new_memory()
         latent = spec.pretraining["latent"]
         self.decoder: Decoder | None = build("latent", latent) if latent else None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the learner has no part that a user wrote."""
+        return all(name.startswith(("bench.", "torch.optim.")) for name in nested_targets(self.spec.learner))
 
     @property
     def shares_pretraining(self) -> bool:

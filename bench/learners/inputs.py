@@ -15,6 +15,13 @@ def pick_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def gpus_named(name: str) -> tuple[str, ...]:
+    """The GPUs that `trainer.device` allows. Asking opens no CUDA context."""
+    if (device := pick_device(name)) == torch.device("cuda"):
+        return tuple(f"cuda:{index}" for index in range(torch.cuda.device_count()))
+    return () if device.type == "cpu" else (str(device),)
+
+
 class Inputs:
     """A data set's samples, resident on the device in their stored type and scaled when they are read."""
 

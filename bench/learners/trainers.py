@@ -21,7 +21,7 @@ class Trainer(Optimisation):
     head: Literal["linear", "ncm"] = "linear"
     remember_pretraining: bool = True
     device: str = "auto"
-    engine: Literal["auto", "autograd"] = "auto"
+    engine: Literal["auto", "autograd", "graph"] = "auto"
     steps_per_batch: int = field(default=1, init=False)
     replay_size: int = field(default=0, init=False)  # 0: training neither reads nor writes the memory
 

@@ -1,25 +1,24 @@
 """The single runner: runs in, finished runs in the store."""
 
 import contextlib
+import itertools
 import json
 import logging
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from tqdm import tqdm
 
 from bench.core.errors import InputError
 from bench.core.spec import NETWORK_GROUPS, digest, select, used
 from bench.core.store import Store
+from bench.engine.placement import Needs, Widths, gpus_are_sooner
 from bench.sweep import identity
 from bench.sweep.plan import Problem, Run, Sweep
 from bench.sweep.pool import Failure, OneProcess, Pool, available_cores
 from bench.sweep.sources import Source, code_hash
-
-if TYPE_CHECKING:
-    from bench.engine.check import Needs
 
 log = logging.getLogger(__name__)
 WORKER = "bench.sweep.worker"
@@ -94,29 +93,46 @@ class Runner:
 
     def train(self, runs: list[Run]) -> list[Problem]:
         """The runs must have been checked. Returns what went wrong."""
-        pool, problems = self.start_workers(), list[Problem]()
-        needs = {run.id: self._needs[identity.request(run.config)] for run in runs}
         self._store.folder.mkdir(parents=True, exist_ok=True)
-        if not self._sweep.workers and not any(need.on_cpu for need in needs.values()):
-            pool.size = 1  # a GPU is filled by stacking
+        needs = {run.id: self._needs[identity.request(run.config)] for run in runs}
+        cohort_of = {
+            run.configuration: digest([run.spec.cohort, run.fingerprint])
+            for run in {r.configuration: r for r in runs}.values()
+        }
+        # All that `auto` leaves open goes to one kind of device, so that the runs of a comparison round alike.
+        sizes = Counter(cohort_of[run.configuration] for run in runs)
+        groups = {cohort_of[run.configuration]: needs[run.id] for run in runs}
+        sooner = gpus_are_sooner([(groups[key], size) for key, size in sizes.items()], self.start_workers().size)
+        places = defaultdict(list)
+        for run in runs:
+            places[needs[run.id].gpus if sooner or not needs[run.id].work else ()].append(run)
+        return [problem for gpus, part in places.items() for problem in self._train_on(gpus, part, needs, cohort_of)]
+
+    def _train_on(
+        self, gpus: tuple[str, ...], runs: list[Run], needs: dict[str, Needs], cohort_of: dict[str, str]
+    ) -> list[Problem]:
+        workers, problems = self.start_workers().size, list[Problem]()
+        if gpus and not self._sweep.workers:
+            workers = min(workers, len(gpus))  # a GPU is filled by one worker's cohort
+        devices = list(itertools.islice(itertools.cycle(gpus or ["cpu"]), workers))
+
+        def width(widths: Widths) -> int:
+            return widths.gpu if gpus else widths.cpu
 
         def shared(run: Run) -> tuple[str, int] | None:
             return (key, run.config["seed"]) if (key := needs[run.id].pretraining) else None
 
         starts: dict[object, Any] = {None: None}
         sharers = list({shared(run): run for run in runs if shared(run)}.values())
-        cohorts = _cohorts(sharers, pool.size, lambda run: (needs[run.id].pretraining, needs[run.id].pretraining_width))
-        for run, start in self._work("pretrain", cohorts, lambda cohort: (cohort,), problems):
+        cohorts = _cohorts(sharers, workers, lambda r: (needs[r.id].pretraining, width(needs[r.id].pretraining_widths)))
+        for run, start in self._work("pretrain", cohorts, lambda cohort: (cohort,), devices, problems):
             starts[shared(run)] = start
         problems += [_failed(run, starts[shared(run)]) for run in runs if isinstance(starts[shared(run)], Failure)]
 
         ready = [run for run in runs if not isinstance(starts[shared(run)], Failure)]
-        cohort_of = {
-            run.configuration: digest([run.spec.cohort, run.fingerprint])
-            for run in {r.configuration: r for r in ready}.values()
-        }
-        cohorts = _cohorts(ready, pool.size, lambda run: (cohort_of[run.configuration], needs[run.id].width))
-        for run, result in self._work("train", cohorts, lambda c: (c, [starts[shared(r)] for r in c]), problems):
+        cohorts = _cohorts(ready, workers, lambda run: (cohort_of[run.configuration], width(needs[run.id].widths)))
+        results = self._work("train", cohorts, lambda c: (c, [starts[shared(r)] for r in c]), devices, problems)
+        for run, result in results:
             if isinstance(result, Failure):
                 problems.append(_failed(run, result))
             elif changed := self._snapshot(result.sources):
@@ -130,18 +146,30 @@ class Runner:
         job: str,
         cohorts: list[list[Run]],
         arguments: Callable[[list[Run]], tuple[Any, ...]],
+        devices: list[str],
         problems: list[Problem],
     ) -> Iterator[tuple[Run, Any]]:
         """When a whole cohort fails, its runs are tried one by one, so that only the culprit is lost."""
-        tasks = deque((cohort, (*arguments(cohort), self._workshop)) for cohort in cohorts)
+        waiting, free, tasks = deque(cohorts), deque(devices), deque[tuple[Any, tuple[Any, ...]]]()
+
+        def hand_out() -> None:
+            """There is one device for each worker, and each has one cohort at a time."""
+            while waiting and free:
+                cohort, device = waiting.popleft(), free.popleft()
+                tasks.append(((cohort, device), (*arguments(cohort), device, self._workshop)))
+
+        hand_out()
         hidden = not cohorts or self._sweep.debug
         with tqdm(total=sum(map(len, cohorts)), desc=job, unit="run", smoothing=0, disable=hidden) as progress:
-            for cohort, results in self.start_workers().run(f"{WORKER}.{job}_cohort", tasks):
+            for (cohort, device), results in self.start_workers().run(f"{WORKER}.{job}_cohort", tasks):
+                free.appendleft(device)
+                hand_out()
                 if isinstance(results, Failure) and len(cohort) > 1:
                     if results.killed:
                         ids = ", ".join(run.id for run in cohort)
                         problems.append(Problem(f"Runs {ids} were started again: {results.message}"))
-                    tasks.extend(([run], (*arguments([run]), self._workshop)) for run in cohort)
+                    waiting.extend([run] for run in cohort)
+                    hand_out()
                     continue
                 for run, result in zip(cohort, [results] if isinstance(results, Failure) else results, strict=True):
                     _show([] if isinstance(result, Failure) else result.notes)

@@ -10,12 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import torch
+
 from bench.core.errors import InputError
 from bench.core.options import Config
 from bench.core.spec import used
 from bench.core.store import Store
 from bench.data.loading import load_dataset
 from bench.engine import check, machine, pretrain, train
+from bench.engine.placement import Needs, Widths, placed
 from bench.learners.evaluation import Diverged
 from bench.sweep import identity, own_code
 from bench.sweep.identity import Description
@@ -40,7 +43,7 @@ def encode(configs: list[Config], workshop: Workshop) -> list[str]:
     return notes
 
 
-def describe(configs: list[Config], workshop: Workshop, here: bool) -> list[tuple[Description, check.Needs, list[str]]]:
+def describe(configs: list[Config], workshop: Workshop, here: bool) -> list[tuple[Description, Needs, list[str]]]:
     found = []
     for config in configs:
         with _listening() as notes:
@@ -53,25 +56,25 @@ def describe(configs: list[Config], workshop: Workshop, here: bool) -> list[tupl
                 }
                 installed = tuple(filter(None, map(_installed_hash, sorted(packages))))
         if packages:  # a user's code may draw from the global generators, which the runs of a cohort would share
-            needs = replace(needs, width=1)
+            needs = replace(needs, widths=Widths())
         found.append((Description(uses, fingerprint, tuple(sources), installed), needs, notes))
     return found
 
 
-def pretrain_cohort(runs: list[Run], workshop: Workshop) -> list[Done | Failure]:
+def pretrain_cohort(runs: list[Run], device: str, workshop: Workshop) -> list[Done | Failure]:
     _prepare(runs[0], workshop)
-    with _listening() as notes, _running(runs[0].config, workshop) as sources:
-        results = pretrain.pretrain([run.spec for run in runs])
+    with _listening() as notes, _running(runs[0].config, workshop) as sources, _current(device):
+        results = pretrain.pretrain([placed(run.spec, device) for run in runs])
     return [Failure(f"pre-{r}") if isinstance(r, Diverged) else Done(sources, notes, pickle.dumps(r)) for r in results]
 
 
-def train_cohort(runs: list[Run], starts: list[Done | None], workshop: Workshop) -> list[Done | Failure]:
+def train_cohort(runs: list[Run], starts: list[Done | None], device: str, workshop: Workshop) -> list[Done | Failure]:
     _prepare(runs[0], workshop)
     store, results = Store(workshop.output_dir), list[Done | Failure]()
-    with _listening() as notes, _running(runs[0].config, workshop) as sources:
+    with _listening() as notes, _running(runs[0].config, workshop) as sources, _current(device):
         pretrained = [pickle.loads(start.start) if start else None for start in starts]
         try:
-            records = train.train([run.spec for run in runs], pretrained, workshop.save)
+            records = train.train([placed(run.spec, device) for run in runs], pretrained, workshop.save)
             for run, start, record in zip(runs, starts, records, strict=True):
                 if isinstance(record, Diverged):
                     results.append(Failure(str(record)))
@@ -102,6 +105,11 @@ def _running(config: Config, workshop: Workshop) -> Iterator[list[Source]]:
     has_own_code = identity.foreign(identity.targets(config))
     with machine.repeatable(), watching(workshop) if has_own_code else contextlib.nullcontext([]) as sources:
         yield sources
+
+
+def _current(device: str) -> contextlib.AbstractContextManager[object]:
+    """Whatever names no GPU then goes to this one, and not to the first."""
+    return torch.cuda.device(device) if device.startswith("cuda") else contextlib.nullcontext()
 
 
 class _Notes(logging.Handler):

@@ -7,7 +7,7 @@ average: 0  # evaluate weights averaged over about this many steps
 head: linear  # or ncm: nearest class mean
 remember_pretraining: true  # offer D1 to the memory
 device: auto
-engine: auto  # or autograd: no fast path
+engine: auto  # autograd: no fast path; graph: CUDA graphs, see docs/gpu.md
 pretrain:  # used by stream=drift
   epochs: 5
   optimizer: sgd

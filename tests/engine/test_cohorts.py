@@ -7,8 +7,10 @@ from support import SMALL, configs, records, spec, train, trial
 from torch import nn
 
 from bench.core.spec import NETWORK
-from bench.engine.cohorts import Plain, Stack, cohort_for, width_for
+from bench.engine.cohorts import Plain, Stack, cohort_for, widths_for
 from bench.engine.feed import Feed
+from bench.engine.placement import Widths
+from bench.engine.stacked_mlp import StackedMLP
 from bench.engine.trial import Trial
 from bench.learners.inputs import Inputs
 
@@ -95,7 +97,7 @@ def test_a_stack_agrees_with_the_plain_path(keys):
 )
 def test_a_stack_declines_what_it_cannot_run(keys):
     assert type(cohort_for([trial(SMALL)])) is Stack
-    assert type(cohort_for([declined := trial(f"{SMALL} {keys}")])) is Plain and width_for(declined) == 1
+    assert type(cohort_for([declined := trial(f"{SMALL} {keys}")])) is Plain and widths_for(declined) == Widths()
 
 
 @pytest.mark.parametrize(
@@ -126,9 +128,17 @@ def test_no_stacked_step_waits_for_the_device(loss, optimizer, monkeypatch):
     assert len(trials[0].memory) == 30 and trials[0].learner.model[1].weight.is_meta
 
 
-def test_stacks_are_bounded_by_memory(monkeypatch):
-    small, large = (trial(f"dataset=digits model.hidden={hidden}") for hidden in ("[20]", "[500,500]"))
-    assert width_for(large) == 1 < width_for(small)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (2**30, 2**31))
-    large.samples.device = torch.device("cuda")
-    assert 10 < width_for(large) < 2**30 / (16 * 285_000)
+def test_stacks_are_bounded_by_memory():
+    small, large = (widths_for(trial(f"dataset=digits model.hidden={hidden}")) for hidden in ("[20]", "[500,500]"))
+    assert large.cpu == 1 < small.cpu and 10 < large.gpu < 2**30 / (16 * 285_000) < small.gpu
+
+
+@pytest.mark.parametrize("keys", ["loss=derpp trainer.average=4", "loss=logit_adjusted trainer.shift=1"])
+def test_padding_a_stack_to_a_fixed_width_changes_no_run(keys, monkeypatch):
+    stack, widths, forward = configs(f"{BRIEF} seed=0-1 {keys}"), set(), StackedMLP.forward
+    expected = records(stack, ["model"])
+    monkeypatch.setattr("bench.engine.cohorts.fixed_width", lambda trial: 5)
+    monkeypatch.setattr(StackedMLP, "forward", lambda self, x: widths.add(len(self.models)) or forward(self, x))
+    for padded, record in zip(records(stack, ["model"]), expected, strict=True):
+        np.testing.assert_equal((padded.arrays, padded.kept), (record.arrays, record.kept))
+    assert widths == {5}

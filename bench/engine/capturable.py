@@ -1,0 +1,47 @@
+"""What a CUDA graph may hold. A replay runs no Python, so only parts that are known to need none are let in."""
+
+from torch import nn
+
+from bench.engine.trial import Trial
+from bench.learners.losses.ace import ACE
+from bench.learners.losses.base import CrossEntropy
+from bench.learners.losses.class_weighted import ClassWeighted
+from bench.learners.losses.derpp import DERPlusPlus
+from bench.learners.models import MLP, Normalise, Residual
+from bench.learners.network import Network
+
+LOSSES = (CrossEntropy, ClassWeighted, ACE, DERPlusPlus)
+OPTIMIZERS = tuple(f"torch.optim.{name}" for name in ("SGD", "Adam", "AdamW", "RMSprop"))
+MODULES = (
+    *(MLP, Normalise, Residual, nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.Identity, nn.Flatten, nn.Unflatten),
+    *(nn.Linear, nn.Conv1d, nn.Conv2d, nn.BatchNorm1d, nn.BatchNorm2d, nn.GroupNorm, nn.LayerNorm),
+    *(nn.ReLU, nn.LeakyReLU, nn.ELU, nn.GELU, nn.SiLU, nn.Sigmoid, nn.Tanh),
+    *(nn.MaxPool1d, nn.MaxPool2d, nn.AvgPool1d, nn.AvgPool2d, nn.AdaptiveAvgPool2d),
+)
+TORCHVISION = "torchvision.models.resnet"  # its classes go by name, since importing it takes seconds
+
+
+def obstacle(trial: Trial) -> str | None:
+    """Why the run's step cannot be captured, or None."""
+    network, optimizer = trial.learner, trial.trainer.optimizer_option["_target_"]
+    if type(network) is not Network:
+        return f"{type(network).__name__} takes steps of its own"
+    if network.memory.reads_model:
+        return "the memory or the retrieval asks the model between steps"
+    if network._augmentation is not None:
+        return "an augmentation draws from generators that runs would share"
+    if type(network.criterion) not in LOSSES:
+        return f"the loss {type(network.criterion).__name__} may keep state in Python"
+    if optimizer not in OPTIMIZERS:
+        return f"the optimizer {optimizer} may keep state in Python"
+    if unknown := [module for module in network.model.modules() if not _is_capturable(module)]:
+        return f"the model's {type(unknown[0]).__name__} may draw random numbers or keep state in Python"
+    return None
+
+
+def _is_capturable(module: nn.Module) -> bool:
+    kind = type(module)
+    known = kind in MODULES or kind.__module__ == TORCHVISION or vars(kind).get("capturable") is True
+    hooks = module._forward_hooks, module._forward_pre_hooks, module._backward_hooks, module._backward_pre_hooks
+    altered = any(hooks) or "forward" in vars(module) or any(p._backward_hooks for p in module.parameters(False))
+    return known and not altered and getattr(module, "momentum", 0) is not None  # batch norm would read its count

@@ -1,0 +1,89 @@
+"""Take the steps of `learner=network` from tensors of ids: for a stack of MLPs, or for any one model."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.engine.feed import Steps
+from bench.engine.stacked_mlp import StackedMLP
+from bench.engine.trial import Trial
+from bench.learners.augment import shifted
+from bench.learners.losses.base import Batch, Gradient
+from bench.learners.network import Network
+
+SGD, ADAM = "torch.optim.SGD", "torch.optim.Adam"
+
+
+class Stepper:
+    """Up to `width`, the runs are joined by copies of the first, which nobody reads."""
+
+    def __init__(self, trials: Sequence[Trial], width: int = 1) -> None:
+        self.networks = [cast(Network, trial.learner) for trial in trials]
+        self.device, self._copies = trials[0].samples.device, max(width - len(trials), 0)
+        self._trainer, self._inputs = trials[0].trainer, trials[0].samples.resident
+        self._loss, self._classes_seen = self.networks[0].criterion, list[list[int]]()
+
+    def joined(self, drawn: list[Steps]) -> list[Tensor]:
+        """The runs' steps as one block on the host, with the axes (steps, runs, ...)."""
+        block = Steps(*(np.stack(arrays, axis=1) for arrays in zip(*drawn, *drawn[:1] * self._copies, strict=True)))
+        self._classes_seen = block.seen.sum(axis=-1).tolist()
+        return [torch.from_numpy(array) for array in block]
+
+    def take(self, ids: Tensor, labels: Tensor, part: Tensor, seen: Tensor, offsets: Tensor) -> Iterator[int]:
+        """Take the steps of a block that is on the device, and yield the number of each."""
+        inputs, shift = self._inputs, self._trainer.shift
+        gradient = self._loss.gradients(Batch(ids, labels, part, seen, self._trainer.batch_size))
+        for step, rows in enumerate(ids.flatten(1)):
+            x = shifted(inputs[rows], shift, offsets[step].flatten(0, 1)) if shift else inputs[rows]
+            self._update(x, gradient, step)
+            yield step
+
+    def _update(self, x: Tensor, gradient: Gradient, step: int) -> None:
+        raise NotImplementedError
+
+    def stepped(self, step: int) -> None:
+        """What follows that step of the latest block, and depends on counts that the host keeps."""
+        if self._trainer.average:
+            for network, count in zip(self.networks, self._classes_seen[step], strict=False):
+                network._stepped(count)
+
+    def pause(self) -> None:
+        for network in self.networks:
+            network._means = None
+
+
+class StackStepper(Stepper):
+    def __init__(self, trials: Sequence[Trial], width: int = 1) -> None:
+        super().__init__(trials, width)
+        if any(trial.scenario.data is not trials[0].scenario.data for trial in trials):
+            raise ValueError("the runs of a stack must share their samples")
+        if self._loss.stores_logits:
+            stored = [vars(network.criterion).pop("stored_logits") for network in self.networks]
+            self._loss.stored_logits = torch.cat(stored + stored[:1] * self._copies)
+        models, optimizer = [network.model for network in self.networks], self._trainer.optimizer_option
+        models += [copy.deepcopy(models[0]) for _ in range(self._copies)]
+        self._stack = StackedMLP(models, optimizer["_target_"] == ADAM, optimizer["lr"])
+
+    def _update(self, x: Tensor, gradient: Gradient, step: int) -> None:
+        self._stack.update(gradient(step, self._stack.forward(x)))
+
+
+class AutogradStepper(Stepper):
+    """One run, with the operations of `Network._step`. It is used only inside a graph."""
+
+    def __init__(self, trial: Trial) -> None:
+        super().__init__([trial])
+        self._model, self._optimizer = self.networks[0].model, self.networks[0].optimizer
+        for group in self._optimizer.param_groups:
+            if "capturable" in group and self.device.type != "cpu":
+                group["capturable"] = True  # it then counts its steps on the device
+
+    def _update(self, x: Tensor, gradient: Gradient, step: int) -> None:
+        self._optimizer.zero_grad()
+        logits = self._model.train()(x).float()[None]
+        logits.backward(gradient(step, logits.detach()))
+        self._optimizer.step()
