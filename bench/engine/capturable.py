@@ -1,5 +1,6 @@
 """What a CUDA graph may hold. A replay runs no Python, so only parts that are known to need none are let in."""
 
+import torch
 from torch import nn
 
 from bench.engine.trial import Trial
@@ -10,7 +11,9 @@ from bench.learners.losses.derpp import DERPlusPlus
 from bench.learners.models import MLP, Normalise, Residual
 from bench.learners.network import Network
 
-LOSSES = (CrossEntropy, ClassWeighted, ACE, DERPlusPlus)
+LOSSES: tuple[type, ...] = (CrossEntropy, ClassWeighted)
+if torch.__version__ >= "2.9":  # these scatter, and the deterministic scatter of older versions copies from the host
+    LOSSES += (ACE, DERPlusPlus)
 OPTIMIZERS = tuple(f"torch.optim.{name}" for name in ("SGD", "Adam", "AdamW", "RMSprop"))
 MODULES = (
     *(MLP, Normalise, Residual, nn.Sequential, nn.ModuleList, nn.ModuleDict, nn.Identity, nn.Flatten, nn.Unflatten),
@@ -31,7 +34,7 @@ def obstacle(trial: Trial) -> str | None:
     if network._augmentation is not None:
         return "an augmentation draws from generators that runs would share"
     if type(network.criterion) not in LOSSES:
-        return f"the loss {type(network.criterion).__name__} may keep state in Python"
+        return f"the loss {type(network.criterion).__name__} may keep state in Python or wait for the device"
     if optimizer not in OPTIMIZERS:
         return f"the optimizer {optimizer} may keep state in Python"
     if unknown := [module for module in network.model.modules() if not _is_capturable(module)]:

@@ -57,6 +57,7 @@ class Recording(TorchDispatchMode):
 @pytest.fixture
 def recordings(monkeypatch):
     made = []
+    monkeypatch.setattr(capturable, "LOSSES", (*capturable.LOSSES, capturable.ACE, capturable.DERPlusPlus))  # any torch
     monkeypatch.setattr(graphs, "captured", lambda *both: made.append(Recording(*both)) or made[-1])
     for name in ("adam", "adamw", "rmsprop"):
         module = sys.modules[f"torch.optim.{name}"]
