@@ -96,3 +96,15 @@ def test_a_sweep_uses_every_gpu_or_none_under_the_same_ids(two_gpus, monkeypatch
     (tmp_path / "outputs").rename(tmp_path / "earlier")
     assert stored(line, tmp_path) == on_cores
     assert sorted(devices[8:]) == ["cpu"] * 4 + sorted(BOTH * 2)
+
+
+def test_a_cohort_that_fails_is_tried_again_run_by_run(monkeypatch, tmp_path):
+    sizes, train = [], worker.train_cohort
+
+    def only_alone(runs, *rest):
+        sizes.append(len(runs))
+        return train(runs, *rest) if len(runs) == 1 else pool.Failure("out of memory")
+
+    monkeypatch.setattr(worker, "train_cohort", only_alone)
+    ids, _ = stored(f"{SMALL} imbalance.factors=[0.03] model.hidden=[5] seed=0-2 trainer.device=cpu", tmp_path)
+    assert sizes == [3, 1, 1, 1] and all(ids)
