@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import torch
 from avalanche.benchmarks import benchmark_from_datasets
-from avalanche.benchmarks.utils import AvalancheDataset, DataAttribute
+from avalanche.benchmarks.utils import DataAttribute
+from avalanche.benchmarks.utils.classification_dataset import TaskAwareSupervisedClassificationDataset
 from avalanche.training import Naive
 from avalanche.training.plugins import AGEMPlugin, EvaluationPlugin, EWCPlugin, LwFPlugin
 from torch.utils.data import TensorDataset
@@ -35,7 +36,11 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
         labels = DataAttribute(trial.scenario.labels[ids].tolist(), "targets")
         one_head = DataAttribute([0] * len(ids), "targets_task_labels", use_in_getitem=True)
-        tasks.append(AvalancheDataset([TensorDataset(*trial.samples[ids])], data_attributes=[labels, one_head]))
+        tasks.append(
+            TaskAwareSupervisedClassificationDataset(
+                [TensorDataset(*trial.samples[ids])], data_attributes=[labels, one_head]
+            )
+        )
     optimizer, silent = torch.optim.SGD(model.parameters(), lr=trial.trainer.lr), EvaluationPlugin(loggers=None)
     strategy = Naive(
         model=model, optimizer=optimizer, train_mb_size=BATCH, plugins=[PLUGINS[method]()], evaluator=silent

@@ -1,7 +1,9 @@
 """Hand a sweep's runs to a cluster. Each job is the ordinary runner on a part of them."""
 
+import getpass
 import itertools
 import signal
+import subprocess
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -83,12 +85,7 @@ class Launcher:
         try:
             submitted += self._executor().submit_array(jobs)
             print(f"Jobs: {' '.join(job.job_id for job in submitted)}", file=sys.stderr, flush=True)
-            for poll in itertools.count():
-                if not (waiting := [job for job in submitted if not job.done()]):
-                    break
-                if poll % POLLS_PER_QUERY == 0:  # submitit by itself asks ever more rarely
-                    waiting[0].done(force_check=True)
-                time.sleep(POLL_SECONDS)
+            _wait(submitted)
         except BaseException:
             for job in submitted:
                 job.cancel(check=False)
@@ -131,9 +128,29 @@ class _Jobs:
         return self.jobs[config.job]()
 
 
+def _wait(jobs: list[Any]) -> None:
+    for poll in itertools.count(1):
+        if poll % POLLS_PER_QUERY == 0 and (queued := _queued(jobs[0])) is not None:
+            # A job that is cancelled while it waits can vanish without a record.
+            jobs[0].watcher.clear()
+            jobs = [job for job in jobs if job.job_id in queued or job.state != "UNKNOWN"]
+        if not (jobs := [job for job in jobs if not job.done()]):
+            return
+        time.sleep(POLL_SECONDS)
+
+
+def _queued(job: Any) -> list[str] | None:
+    """The ids of the user's jobs in Slurm's queue, or None where that cannot be told."""
+    if type(job).__name__ != "SlurmJob":
+        return None
+    listed = subprocess.run(["squeue", "-h", "-r", "-o", "%i", "-u", getpass.getuser()], capture_output=True, text=True)
+    return None if listed.returncode else listed.stdout.split()
+
+
 def _problems(job: Any) -> list[Problem]:
     if not job.paths.result_pickle.exists() and job.state != "COMPLETED":
-        return [Problem(f"Job {job.job_id} ended as {job.state}. Its finished runs are kept. Log: {job.paths.stderr}")]
+        how = "left the queue" if job.state == "UNKNOWN" else f"ended as {job.state}"
+        return [Problem(f"Job {job.job_id} {how}. Its finished runs are kept. Log: {job.paths.stderr}")]
     try:
         return job.result()
     except RuntimeError:

@@ -1,9 +1,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bench.core.options import Config
 from bench.core.spec import RunSpec
+
+if TYPE_CHECKING:
+    from bench.sweep.sources import Source
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,16 @@ class Sweep:
     @property
     def output_dir(self) -> Path:
         return self.workshop.output_dir
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a worker answers for one run."""
+
+    sources: list["Source"]
+    notes: list[str]
+    start: bytes = b""  # pre-training's result, which the runner passes on without importing torch
+    problem: str | None = None
 
 
 @dataclass(frozen=True)

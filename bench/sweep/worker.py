@@ -7,7 +7,7 @@ import logging
 import pickle
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -22,17 +22,9 @@ from bench.engine.placement import Needs, Widths, placed
 from bench.learners.evaluation import Diverged
 from bench.sweep import identity, own_code
 from bench.sweep.identity import Description
-from bench.sweep.plan import Run, Workshop
+from bench.sweep.plan import Done, Run, Workshop
 from bench.sweep.pool import Failure
 from bench.sweep.sources import LIBRARY_FOLDERS, Source, watching
-
-
-@dataclass(frozen=True)
-class Done:
-    sources: list[Source]
-    notes: list[str]
-    start: bytes = b""  # pre-training's result, which the runner passes on without importing torch
-    problem: str | None = None
 
 
 def encode(configs: list[Config], workshop: Workshop) -> list[str]:
@@ -103,8 +95,8 @@ def _prepare(run: Run, workshop: Workshop) -> None:
 @contextlib.contextmanager
 def _running(config: Config, workshop: Workshop) -> Iterator[list[Source]]:
     has_own_code = identity.foreign(identity.targets(config))
-    with machine.repeatable(), watching(workshop) if has_own_code else contextlib.nullcontext([]) as sources:
-        yield sources
+    with machine.repeatable(), contextlib.ExitStack() as stack:
+        yield stack.enter_context(watching(workshop)) if has_own_code else []
 
 
 def _current(device: str) -> contextlib.AbstractContextManager[object]:

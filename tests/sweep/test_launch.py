@@ -1,4 +1,4 @@
-"""The Slurm launcher against stand-ins for sbatch, sacct and scancel."""
+"""The Slurm launcher against stand-ins for sbatch, squeue, sacct and scancel."""
 
 import os
 import pickle
@@ -13,6 +13,7 @@ STAND_INS = {
     "sbatch": 'cp "$1" "$HERE/script"; echo "Submitted batch job 77"',
     "sacct": 'echo "JobID|State|NodeList"; cat "$HERE/states"',
     "scancel": 'echo "$@" >> "$HERE/cancelled"',
+    "squeue": "echo 77_1",
     "srun": "",
 }
 
@@ -35,17 +36,20 @@ def start(tmp_path, monkeypatch):
     return start
 
 
-def test_a_cancelled_job_does_not_end_the_wait_for_the_others(start, tmp_path, capsys):
+@pytest.mark.parametrize(("record", "told"), [("77_0|CANCELLED|n\n", "ended as CANCELLED"), ("", "left the queue")])
+def test_a_cancelled_job_does_not_end_the_wait_for_the_others(start, tmp_path, capsys, record, told):
     polls = []
+    write(tmp_path, {"states": f"{record}77_1|RUNNING|n\n"})
 
     def finish_later():
         polls.append(1)
+        assert len(polls) < 9
         if len(polls) == 3:
             (folder,) = tmp_path.glob("out/runs/.jobs/*/.submitit/77_1")
             (folder / "77_1_0_result.pkl").write_bytes(pickle.dumps(("success", [Problem("from the second job")])))
 
     cancelled, second = start(finish_later, "hydra.launcher.mem_per_cpu=1G")
-    assert "77_0 ended as CANCELLED" in cancelled.text and second.text == "from the second job"
+    assert f"77_0 {told}" in cancelled.text and second.text == "from the second job"
     assert "Jobs: 77_0 77_1" in capsys.readouterr().err and not (tmp_path / "cancelled").exists()
     assert "--mem-per-cpu=1G" in (script := (tmp_path / "script").read_text()) and "--mem=" not in script
 
