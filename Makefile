@@ -10,11 +10,11 @@ LEADERBOARD := leaderboard-diverse leaderboard-drift memory-sizes split-mnist-ta
 BEYOND := cover-table cover-unmerged cover-elsewhere recommended-ablation drift-remedy-table drift-remedy-figure
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings
 
-.PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune benchmark $(EXPERIMENTS)
+.PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune benchmark benchmark-gpu $(EXPERIMENTS)
 .NOTPARALLEL:
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' Makefile
 	@printf '\nOne table or figure each:\n'; printf '  %s\n' $(EXPERIMENTS)
 
 install: $(READY) ## build .venv
@@ -49,12 +49,17 @@ leaderboard: $(LEADERBOARD) ## the baselines, the memory sizes and the Split-MNI
 
 beyond: $(BEYOND) ## cover, the recommended learner and the drift remedy
 
-tune: $(READY) ## choose the leaderboard's learning rates on validation data
+tune: $(READY) ## choose the leaderboard's keys on validation data
 	$(BIN)/python -m bench.tune experiment=leaderboard_diverse $(ARGS)
 	$(BIN)/python -m bench.tune experiment=leaderboard_drift $(ARGS)
 
 benchmark: $(READY) ## speed and memory beside plain PyTorch and Avalanche
 	$(BIN)/python benchmarks/compare.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python benchmarks/memories.py)
+	$(if $(ARGS),,$(BIN)/python benchmarks/gpu.py)
+
+benchmark-gpu: $(READY) ## only the part that needs a GPU
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 $(EXPERIMENTS): $(READY)
 	$(RUN) experiment=$(subst -,_,$@) $(ARGS)

@@ -36,11 +36,8 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
         labels = DataAttribute(trial.scenario.labels[ids].tolist(), "targets")
         one_head = DataAttribute([0] * len(ids), "targets_task_labels", use_in_getitem=True)
-        tasks.append(
-            TaskAwareSupervisedClassificationDataset(
-                [TensorDataset(*trial.samples[ids])], data_attributes=[labels, one_head]
-            )
-        )
+        samples = TensorDataset(*trial.samples[ids])
+        tasks.append(TaskAwareSupervisedClassificationDataset([samples], data_attributes=[labels, one_head]))
     optimizer, silent = torch.optim.SGD(model.parameters(), lr=trial.trainer.lr), EvaluationPlugin(loggers=None)
     strategy = Naive(
         model=model, optimizer=optimizer, train_mb_size=BATCH, plugins=[PLUGINS[method]()], evaluator=silent

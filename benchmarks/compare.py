@@ -1,4 +1,8 @@
-"""Measure speed and memory as ratios within one run of this script. Name parts to run only those."""
+"""Measure speed and memory as ratios within one run of this script.
+
+Name parts to run only those. Each is run three times, or as often as a number among the arguments says, and the
+repetition with the median ratio is printed.
+"""
 
 import contextlib
 import importlib.util
@@ -21,6 +25,7 @@ from bench.sweep.pool import available_cores
 
 HERE, CORES = Path(__file__).parent, available_cores()
 DRIFT = "experiment=drift imbalance.mu=1,10 imbalance.minority=0-9"
+HEADLINE, RELEASE = "memory=reservoir,cbrs,dcbrs seed=0-4", "0c4b104"
 Row = tuple[str, float, float]  # what, numerator, denominator
 
 
@@ -30,12 +35,12 @@ class Measured(NamedTuple):
     runs: pd.DataFrame
 
 
-def suite(line: str) -> Measured:
+def suite(line: str, checkout: Path = HERE.parent) -> Measured:
     """The whole command, report included, from a cold store."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "bench.run", *line.split(), f"output_dir={folder}", "name=timed"]
         began, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired, psutil.TimeoutExpired):
                 peak = max(peak, *(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
@@ -72,6 +77,32 @@ def avalanche() -> Iterator[Row]:
         yield "Split-MNIST, 10 seeds: Avalanche / suite (s)", theirs, suite("experiment=split_mnist seed=0-9").seconds
 
 
+def cifar() -> Iterator[Row]:
+    if importlib.util.find_spec("avalanche"):
+        command = [sys.executable, HERE / "avalanche_cifar.py"]
+        ours, theirs = subprocess.run(command, capture_output=True, check=True).stdout.split()[-2:]
+        yield "Split CIFAR-10, 100 steps: Avalanche / suite (s)", float(theirs), float(ours)
+
+
+def release() -> Iterator[Row]:
+    """Side by side with the first release, which is taken from the git history."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.run(["git", "archive", RELEASE], cwd=HERE.parent, capture_output=True, check=True)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", f"{folder}/bench"], check=True)
+        for name, line in (("110 drift runs", f"{DRIFT} seed=0-9"), ("headline", HEADLINE)):
+            then, now = suite(line, Path(folder)), suite(line)
+            if not then.runs["accuracy"].equals(now.runs["accuracy"]):
+                raise SystemExit(f"The accuracies differ from the release's: {line}")
+            yield f"{name}: now / version 0.1.0 (s)", now.seconds, then.seconds
+
+
+def drift_memories() -> Iterator[Row]:
+    runs = suite("experiment=drift memory=cbrs,dcbrs,cover seed=0-1").runs.groupby("memory")["seconds"].mean()
+    yield "a drift run: D-CBRS / CBRS (s)", runs["dcbrs"], runs["cbrs"]
+    yield "a drift run: cover / CBRS (s)", runs["cover"], runs["cbrs"]
+
+
 def memories() -> Iterator[Row]:
     runs = suite("memory=cbrs,dcbrs,cover seed=0-1").runs.groupby("memory")["seconds"].mean()
     yield "a run: D-CBRS / CBRS (s)", runs["dcbrs"], runs["cbrs"]
@@ -91,23 +122,34 @@ def scaling() -> Iterator[Row]:
     yield "a sweep of 200 runs / 20 (s)", suite(f"{line} seed=0-19").seconds, suite(f"{line} seed=0-1").seconds
 
 
-def files() -> Iterator[Row]:
-    measured, rng = [], np.random.default_rng(0)
-    for rows in (600_000, 60_000):
-        with tempfile.TemporaryDirectory() as folder:
-            labels = rng.integers(10, size=rows)
-            table = pd.DataFrame(rng.integers(100, size=(rows, 20)) + 30 * np.eye(20, dtype=int)[labels]).add_prefix(
-                "x"
-            )
-            table.assign(label=labels).to_csv(f"{folder}/data.csv", index=False)
-            measured.append(suite(f"dataset=file dataset.path={folder}/data.csv trainer=incremental"))
-    yield "a CSV of 600,000 rows / 60,000 (s)", measured[0].seconds, measured[1].seconds
-    yield "a CSV of 600,000 rows / 60,000 (MB)", measured[0].megabytes, measured[1].megabytes
+def table(folder: str, rows: int, classes: int) -> str:
+    rng = np.random.default_rng(0)
+    labels = rng.integers(classes, size=rows)
+    features = rng.integers(100, size=(rows, 20)) + rng.integers(60, size=(classes, 20))[labels]
+    pd.DataFrame(features).add_prefix("x").assign(label=labels).to_csv(f"{folder}/data.csv", index=False)
+    return f"dataset.path={folder}/data.csv trainer=incremental model.hidden=[20]"
+
+
+def stream() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        long, short = (suite(f"experiment=prequential {table(folder, rows, 10)}") for rows in (10**6, 10**5))
+    yield "test-then-train on 1,000,000 rows / 100,000 (s)", long.seconds, short.seconds
+    yield "the same, the run alone (s)", long.runs["seconds"][0], short.runs["seconds"][0]
+    yield "its largest process / 2,000 (MB)", long.megabytes, 2000
+
+
+def classes() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        measured = suite(f"experiment=own_data stream=by_class seed=0-24 {table(folder, 12_000, 1000)}")
+    yield "25 runs at 1,000 classes with their report: largest process / 1,500 (MB)", measured.megabytes, 1500
 
 
 if __name__ == "__main__":
+    repeats = next((int(argument) for argument in sys.argv[1:] if argument.isdigit()), 3)
+    named = [argument for argument in sys.argv[1:] if not argument.isdigit()]
     print("| measurement | first | second | ratio |\n| --- | --- | --- | --- |")
-    for part in (drift, replay, avalanche, memories, scaling, files):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            for what, first, second in part():
+    for part in (drift, replay, avalanche, cifar, release, drift_memories, memories, scaling, stream, classes):
+        if part.__name__ in named or not named:
+            for rows in zip(*(list(part()) for _ in range(repeats)), strict=True):
+                what, first, second = sorted(rows, key=lambda row: row[1] / row[2])[repeats // 2]
                 print(f"| {what} | {first:.1f} | {second:.1f} | {first / second:.2f} |", flush=True)
