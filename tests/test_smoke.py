@@ -14,6 +14,7 @@ from support import EXAMPLES, ROOT, command
 from bench.sweep.catalogue import CONF, PARTS, options
 
 pytestmark = pytest.mark.smoke
+ELSEWHERE = {"file", "banking77", "electricity", "weather", "text", "image"}  # the next test, and tests/data
 
 
 def sweep(line, cwd, name, **settings):
@@ -29,7 +30,7 @@ def test_every_option_of_every_group(tmp_path):
     files = "dataset=fashion_mnist,kmnist,cifar10,cifar100 dataset.path=data model=convnet memory=cover memory.size=9"
     runs = pd.concat([sweep("experiment=smoke", tmp_path, "all"), sweep(f"{files} trainer.shift=1", tmp_path, "files")])
     for group in [*PARTS, "method"]:
-        assert set(runs[group]) == set(options(group, [CONF])) - {"file"}  # which the next test runs
+        assert set(runs[group].dropna()) == set(options(group, [CONF])) - ELSEWHERE
     assert runs["accuracy"].between(0, 100).all()
 
 
@@ -57,7 +58,7 @@ def test_submitit_gives_the_same_tables_with_a_user_s_policy(tmp_path):
     )
 
 
-def test_a_wheel_runs_mnist_and_the_example_policy_from_another_folder(tmp_path):
+def test_a_wheel_compares_a_user_s_learners_with_ours_from_another_folder(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
@@ -67,5 +68,8 @@ def test_a_wheel_runs_mnist_and_the_example_policy_from_another_folder(tmp_path)
     assert str(tmp_path) in subprocess.check_output(
         [sys.executable, "-c", where], cwd=tmp_path, env=environment, text=True
     )
-    runs = sweep("-cd own memory=nearest imbalance.factors=[0.03]", tmp_path, "wheel", env=environment)
-    assert runs["accuracy"][0] > 70
+    line = "-cd own memory=nearest imbalance.factors=[0.03] model.hidden=[50]"
+    runs = sweep(f"{line} learner=network,slda,nearest_mean,anchored", tmp_path, "wheel", env=environment)
+    assert runs["accuracy"].min() > 55 and runs["memory"].isna().tolist() == [False, True, True, False]
+    penalised = sweep(f"{line} learner=anchored learner.strength=0.01,10", tmp_path, "wheel", env=environment)
+    assert penalised["accuracy"][0] == runs["accuracy"][3] > penalised["accuracy"][1] + 10

@@ -35,7 +35,7 @@ def check_extras(names: list[str]) -> None:
         raise InputError(f"Unknown section {unknown[0]} in report.extras. Choose from: {', '.join(EXTRAS)}.")
 
 
-def build_report(folder: Path) -> str:
+def build_report(folder: Path, processes: int = 1) -> str:
     """Returns the main tables as text, for a terminal."""
     results = load_tables(folder)
     remove_report(folder)
@@ -67,7 +67,7 @@ def build_report(folder: Path) -> str:
     splits = sorted({results.config(run)["split"] for run in results.records})
     facts = [*caveats.rows_used(results), *_rare_classes(results)]
     lines = [f"Runs: {counts}. Evaluated on {' and '.join(splits)} data.", *facts]
-    write_page(folder, folder.absolute().name, lines, results.manifest["command"], sections)
+    write_page(folder, folder.absolute().name, lines, results.manifest["command"], sections, processes)
     printed = [section for section in extras if isinstance(section, Table)]
     printed = printed or tables[: 2 if results.method_axes else 1]
     return "\n\n".join([*(f"{table.title}\n{table.text()}\n{table.note}" for table in printed), *facts])

@@ -1,8 +1,9 @@
 """Tables and figures, and how they are written out. Users' text stays text in every format."""
 
 import base64
-import io
+import multiprocessing
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,31 +103,53 @@ def write_csv(frame: pd.DataFrame, file: Path) -> None:
     safe.to_csv(file, index=False, float_format="%.10g", lineterminator="\r\n" if has_return else "\n")
 
 
-def write_page(folder: Path, title: str, lines: list[str], command: str, sections: list[Section]) -> Path:
+def write_page(
+    folder: Path, title: str, lines: list[str], command: str, sections: list[Section], processes: int = 1
+) -> Path:
     """Write report.html, with every table and figure also as files of its own."""
-    from bench.report.style import style
-
     for part in ("tables", "figures"):
         (folder / part).mkdir(parents=True, exist_ok=True)
+    _draw_all([section for section in sections if isinstance(section, Figure)], folder / "figures", processes)
     images = {}
     for section in sections:
         if isinstance(section, Table):
             (folder / "tables" / f"{section.name}.md").write_text(section.markdown(), encoding="utf-8")
             (folder / "tables" / f"{section.name}.tex").write_text(section.latex(), encoding="utf-8")
             continue
+        kind = "gif" if isinstance(section, Film) else "png"
+        file = folder / "figures" / f"{section.name}.{kind}"
         if isinstance(section, Film):
-            kind, content = "gif", section.gif
-        else:
-            with style():
-                canvas, png = section.draw(), io.BytesIO()
-                canvas.savefig(png, format="png")
-                canvas.set_layout_engine("none")  # the PDF reuses the layout
-                canvas.savefig(folder / "figures" / f"{section.name}.pdf", metadata={"CreationDate": None})
-            kind, content = "png", png.getvalue()
-        (folder / "figures" / f"{section.name}.{kind}").write_bytes(content)
-        images[section] = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+            file.write_bytes(section.gif)
+        images[section] = f"data:image/{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
     template = jinja2.Template((Path(__file__).parent / "page.html").read_text(encoding="utf-8"), autoescape=True)
     shown = [(section, None if isinstance(section, Table) else images[section]) for section in sections]
     page = folder / "report.html"
     page.write_text(template.render(title=title, lines=lines, command=command, sections=shown), encoding="utf-8")
     return page
+
+
+def _draw_all(figures: list[Figure], folder: Path, processes: int) -> None:
+    """Drawing takes a fifth of a short sweep. Forked processes share the work without loading anything again."""
+    count = max(min(processes, len(figures)), 1) if sys.platform == "linux" else 1
+    shares = [figures[first::count] for first in range(count)]
+    helpers = [
+        multiprocessing.get_context("fork").Process(target=_draw, args=(s, folder), daemon=True) for s in shares[1:]
+    ]
+    for helper in helpers:
+        helper.start()
+    _draw(shares[0], folder)
+    for helper, share in zip(helpers, shares[1:], strict=True):
+        helper.join()
+        if helper.exitcode:
+            _draw(share, folder)  # here, so that the error reaches the caller
+
+
+def _draw(figures: list[Figure], folder: Path) -> None:
+    from bench.report.style import style
+
+    for figure in figures:
+        with style():
+            canvas = figure.draw()
+            canvas.savefig(folder / f"{figure.name}.png")
+            canvas.set_layout_engine("none")  # the PDF reuses the layout
+            canvas.savefig(folder / f"{figure.name}.pdf", metadata={"CreationDate": None})

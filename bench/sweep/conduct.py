@@ -16,6 +16,7 @@ from bench.core.errors import InputError
 from bench.core.store import MANIFEST, read_json, write_json
 from bench.sweep import identity
 from bench.sweep.plan import Problem, Run, Sweep
+from bench.sweep.pool import available_cores
 from bench.sweep.runner import Runner
 
 MOST_PROBLEMS_SHOWN = 50
@@ -59,7 +60,8 @@ def conduct(sweep: Sweep, command: str) -> Conducted:
         lines = _with_tracebacks(problems, folder / FAILURES)
         if failed:
             lines.append(f"Error: {failed} of {len(runs)} runs failed. The same command tries them again.")
-        return Conducted(folder, reporter().build_report(folder) if failed < len(runs) else None, lines)
+        processes = 1 if sweep.debug or sweep.launcher else sweep.workers or available_cores()
+        return Conducted(folder, reporter().build_report(folder, processes) if failed < len(runs) else None, lines)
 
 
 def conduct_aloud(sweep: Sweep, command: str) -> Conducted:

@@ -9,6 +9,9 @@ protocol:
 sweep:
   - memory=glob(*) imbalance.factors=[0.05,0.2]
   - method=glob(*) imbalance.factors=[0.05,0.2] seed=1  # else some would be the runs above
+  - learner=glob(*) imbalance.factors=[0.05,0.2] seed=2
+  - encoder=edges evaluation=glob(*) augment=none trainer=incremental
+  - augment=glob(*) trainer=incremental
   - retrieval=glob(*) seed=0-1
   - loss=glob(*)
   - imbalance=glob(*) trainer=incremental
