@@ -1,6 +1,7 @@
 """LwF, EWC and A-GEM on Split-MNIST, here and in Avalanche, from the same weights and on the same stream."""
 
 import copy
+import itertools
 import sys
 
 import numpy as np
@@ -24,14 +25,36 @@ from bench.sweep.compose import Composer
 
 BATCH = 50
 PLUGINS = {
-    "lwf": lambda: LwFPlugin(alpha=1.0, temperature=2.0),
-    "ewc": lambda: EWCPlugin(ewc_lambda=0.5),  # its penalty lacks the paper's factor of a half
-    "agem": lambda: AGEMPlugin(patterns_per_experience=100, sample_size=BATCH),
+    "lwf": lambda trial: LwFPlugin(alpha=1.0, temperature=2.0),
+    "ewc": lambda trial: EWCPlugin(ewc_lambda=0.5),  # its penalty lacks the paper's factor of a half
+    "agem": lambda trial: AGEMPlugin(patterns_per_experience=100, sample_size=BATCH),
+    "agem on our replay": lambda trial: OurReplay(trial),
 }
+
+
+class OurReplay(AGEMPlugin):
+    """Avalanche's projection on the samples that skewbench replays. Its own memory holds finished tasks only."""
+
+    def __init__(self, trial: Trial) -> None:
+        super().__init__(0, 0)
+        self.trial, self.batches = trial, map(trial.schedule.batch, itertools.count())
+
+    def before_training_iteration(self, strategy: Naive, **keys: object) -> None:
+        self.buffers = [None] * bool(len(self.trial.memory))
+        super().before_training_iteration(strategy, **keys)
+        self.trial.memory.offer(next(self.batches))
+
+    def sample_from_memory(self) -> tuple[torch.Tensor, ...]:
+        x, y = self.trial.memory.sample(BATCH)
+        return x, y, torch.zeros_like(y)
+
+    def after_training_exp(self, strategy: Naive, **keys: object) -> None:
+        pass
 
 
 def in_avalanche(method: str, spec: RunSpec) -> float:
     trial = Trial(spec)
+    trial.start()
     model, tasks = copy.deepcopy(trial.learner.model), []
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
         labels = DataAttribute(trial.scenario.labels[ids].tolist(), "targets")
@@ -40,7 +63,7 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
         tasks.append(TaskAwareSupervisedClassificationDataset([samples], data_attributes=[labels, one_head]))
     optimizer, silent = torch.optim.SGD(model.parameters(), lr=trial.trainer.lr), EvaluationPlugin(loggers=None)
     strategy = Naive(
-        model=model, optimizer=optimizer, train_mb_size=BATCH, plugins=[PLUGINS[method]()], evaluator=silent
+        model=model, optimizer=optimizer, train_mb_size=BATCH, plugins=[PLUGINS[method](trial)], evaluator=silent
     )
     for experience in benchmark_from_datasets(train=tasks).train_stream:
         strategy.train(experience, num_workers=0, shuffle=False)
@@ -49,19 +72,15 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
 
 
 if __name__ == "__main__":
-    seeds, rows = int(sys.argv[1]) if sys.argv[1:] else 5, []
-    line = [
-        "experiment=split_mnist",
-        f"method={','.join(PLUGINS)}",
-        f"trainer.batch_size={BATCH}",
-        f"seed=0-{seeds - 1}",
-    ]
-    for run in Composer([]).sweep([*line, "trainer.device=cpu"]).runs:
-        with repeatable():
-            (record,), method = train([run.spec], [None]), run.options["method"]
-            ours, theirs = measure(record)[0]["accuracy"], in_avalanche(method, run.spec)
-        rows.append({"method": method, "skewbench": ours, "Avalanche": theirs, "difference": ours - theirs})
+    rows = []
+    for name in sys.argv[1:] or PLUGINS:
+        line = ["experiment=split_mnist", f"method={name.split()[0]}", f"trainer.batch_size={BATCH}", "seed=0-4"]
+        for run in Composer([]).sweep([*line, "trainer.device=cpu"]).runs:
+            with repeatable():
+                (record,) = train([run.spec], [None])
+                ours, theirs = measure(record)[0]["accuracy"], in_avalanche(name, run.spec)
+            rows.append({"method": name, "skewbench": ours, "Avalanche": theirs, "difference": ours - theirs})
     table = pd.DataFrame(rows)
     stats = {column: describe(table, ["method"], column) for column in table.columns[1:]}
     cells = {column: plus_minus(values["mean"], values["ci95"], 2) for column, values in stats.items()}
-    print(pd.DataFrame(cells, index=list(PLUGINS)).to_markdown())
+    print(pd.DataFrame(cells, index=table["method"].unique()).to_markdown())

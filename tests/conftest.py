@@ -2,6 +2,7 @@ import os
 import tempfile
 
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # as in the workers
+os.environ.pop("TQDM_DISABLE", None)
 CACHE = tempfile.TemporaryDirectory()
 os.environ["SKEWBENCH_CACHE"] = CACHE.name
 

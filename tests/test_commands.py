@@ -71,6 +71,7 @@ def test_a_failing_run_a_killed_worker_and_a_diverged_run_stop_no_other(tmp_path
     assert "return 1 / 0 if" in (tmp_path / line.rpartition("Traceback: ")[2]).read_text()
 
 
+@pytest.mark.smoke
 def test_a_stopped_sweep_leaves_no_worker_and_ends_with_the_same_tables_on_any_number_of_workers(tmp_path):
     line = "dataset=digits memory.size=20 seed=0-11 name=x"
     for stop in (signal.SIGKILL, signal.SIGINT):

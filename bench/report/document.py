@@ -132,9 +132,8 @@ def _draw_all(figures: list[Figure], folder: Path, processes: int) -> None:
     """Drawing takes a fifth of a short sweep. Forked processes share the work without loading anything again."""
     count = max(min(processes, len(figures)), 1) if sys.platform == "linux" else 1
     shares = [figures[first::count] for first in range(count)]
-    helpers = [
-        multiprocessing.get_context("fork").Process(target=_draw, args=(s, folder), daemon=True) for s in shares[1:]
-    ]
+    fork = multiprocessing.get_context("fork" if count > 1 else None)
+    helpers = [fork.Process(target=_draw, args=(share, folder), daemon=True) for share in shares[1:]]  # type: ignore[attr-defined]
     for helper in helpers:
         helper.start()
     _draw(shares[0], folder)

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader, TensorDataset
 import bench
 
 
+@pytest.mark.smoke
 def test_the_example_flags_4_while_overall_accuracy_hardly_moves(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = runpy.run_path(str(EXAMPLES / "audit_update.py"))["result"]

@@ -154,6 +154,7 @@ def test_a_senseless_config_is_refused_with_its_reason(line, reason):
         check(configs(f"dataset=digits {line}")[0])
 
 
+@pytest.mark.smoke
 def test_dcbrs_paper_on_mnist():
     reservoir, oracle = (final(train([config])[0]).overall for config in configs("memory=reservoir,dcbrs_oracle"))
     assert 55 < reservoir < 78 and 81 < oracle < 90

@@ -49,6 +49,7 @@ def here(*overrides, **keys):
     return bench.run_sweep(*TINY, *overrides, "debug=true", **keys)
 
 
+@pytest.mark.smoke
 def test_a_script_without_a_main_guard_sends_its_own_class_and_sees_an_edit(tmp_path):
     write(tmp_path, {"own/helper.py": "OFFSET = 1", "script.py": f"TINY = {TINY}\n{SCRIPT}"})
     environment = {name: value for name, value in os.environ.items() if not name.endswith("NUM_THREADS")}
