@@ -140,6 +140,7 @@ def test_no_two_options_of_a_group_give_the_same_result(group):
         *(f"{line_for('learner', name)} {DRIFT}" for name in ("network", "ewc", "slda")),
         f"{line_for('trainer', 'joint')} split=validation",
     ],
+    ids=lambda line: "-".join(word for word in line.split() if "." not in word.partition("=")[0])[27:],
 )
 def test_no_learner_or_memory_is_shown_an_evaluation_sample(line, monkeypatch):
     (config,) = configs(line)
