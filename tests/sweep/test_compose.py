@@ -28,7 +28,8 @@ def test_the_command_line_beats_an_experiment_s_grid_and_values():
 def test_every_experiment_composes(experiment):
     from bench.report.build import check_extras
 
-    sweep = composer().sweep([f"experiment={experiment}", "dataset=digits", "seed=0"])
+    one_method = ["method=cbrs"] * experiment.startswith("leaderboard")  # test_runs.py trains each method
+    sweep = composer().sweep([f"experiment={experiment}", "dataset=digits", "seed=0", *one_method])
     check_extras(sweep.report["extras"])
     assert sweep.runs and sweep.name == (None if experiment == "none" else experiment)
 

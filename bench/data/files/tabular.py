@@ -87,7 +87,10 @@ def _read_json(path: Path, file: Path) -> Sheet:
                     number += 1
                     value = decode(line) if line.strip() else []
                     records += value if isinstance(value, list) else [value]
-                tables += [pa.Table.from_struct_array(pa.array(records))] if records else []
+                if records:
+                    block = pa.Table.from_struct_array(pa.array(records))
+                    names = dict.fromkeys(name for record in records for name in record or ())
+                    tables.append(block.select(list(names)))  # older versions of pyarrow sort the keys
         if not tables:
             raise InputError(f"{path} is empty. Add the samples.")
         return _sheet(path, pa.concat_tables(tables, promote_options="permissive"))
