@@ -1,0 +1,1 @@
+"""A learner that keeps running means and no samples. docs/prototypes.md explains it. Nothing here needs torch."""

@@ -1,0 +1,128 @@
+"""Several running means a class and one shared covariance: mixture discriminant analysis, learned in one pass.
+
+The model is Hastie and Tibshirani's (1996). With one mean a class it is streaming LDA (Hayes and Kanan, 2020).
+"""
+
+import math
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+SAMPLES_PER_PROTOTYPE = 4  # at least, on average, so that merges feed the covariance from the start
+MERGE_POWER = 0.5  # of the weights in Ward's cost; below 1, a rare kind outlasts the details of a common one
+DOUBTFUL_PURITY = 0.3  # a prototype that is right this often keeps half its weight
+NEIGHBOUR_WEIGHT = 3  # in samples: how hard its neighbours pull on a prototype
+NEIGHBOUR_REACH, BLEND_REACH = 0.2, 0.1  # squared distances, as shares of a typical sample's from its prototype
+ABSENT = -1e30  # the logarithm of no weight; finite, so that a class without prototypes makes no NaN
+
+
+def log_normalised(logs: np.ndarray) -> np.ndarray:
+    """scipy's log_softmax, without the checks that cost more than the sum on arrays this small."""
+    logs = logs - logs.max(axis=-1, keepdims=True)
+    return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
+
+
+def _squared_gaps(points: np.ndarray) -> np.ndarray:
+    products = points @ points.mT
+    lengths = products.diagonal(axis1=-2, axis2=-1)
+    return lengths[..., None] + lengths[..., None, :] - 2 * products
+
+
+class Covariance:
+    """What merges have lost, over about the last `horizon` of them, and the map that makes it round."""
+
+    def __init__(self, width: int, shrinkage: float, horizon: float = math.inf) -> None:
+        self.shrinkage, self.keep = shrinkage, 1 - 1 / horizon
+        self.scatter = np.zeros(width * (width + 1) // 2, np.float32)  # the lower triangle
+        self.whitening = np.eye(width, dtype=np.float32)
+        self.spread = float(width)  # a typical sample's squared distance from its prototype, once whitened
+        self.total, self.merges, self.due = 0.0, 0, 0
+
+    def add(self, gaps: np.ndarray, importance: np.ndarray) -> bool:
+        """Whether the whitening changed. It costs width³, so it waits for up to `width` merges."""
+        width, kept = len(self.whitening), self.keep ** len(gaps)
+        lower = np.tri(width, dtype=bool)
+        self.scatter *= kept
+        self.scatter += ((gaps.T * importance).astype(np.float32) @ gaps.astype(np.float32))[lower]
+        self.total, self.merges = kept * self.total + float(importance.sum()), self.merges + len(gaps)
+        if self.merges < self.due:
+            return False
+        self.due = self.merges + min(width, self.merges // 4)
+        matrix = np.zeros((width, width))
+        matrix[lower] = self.scatter / self.total
+        if (variance := matrix.trace() / width) < 1e-30:  # all samples so far were copies
+            return False
+        shrinkage = max(self.shrinkage, (width / (width + self.merges)) ** 2)
+        matrix = (1 - shrinkage) * matrix + shrinkage * variance * np.eye(width)
+        whitening = solve_triangular(cholesky(matrix, lower=True), np.eye(width), lower=True).T
+        self.whitening = np.ascontiguousarray(whitening, np.float32)
+        self.spread = max(float(width - shrinkage * variance * np.square(whitening).sum()), 1.0)
+        return True
+
+
+class Mixture:
+    """Up to `size` prototypes a class. It forgets over `horizon` of its own samples: an absent class never does."""
+
+    def __init__(self, classes: int, width: int, size: int, horizon: float = math.inf) -> None:
+        self.keep = 1 - 1 / horizon
+        self.means, self.weights = np.zeros((classes, size, width), np.float32), np.zeros((classes, size))
+        self.claims = np.zeros((classes, size, 2))  # the samples that each was chosen for: rightly, wrongly
+        self.centres, self.log_priors = self.means.copy(), self.weights.copy()  # `settle` derives them
+
+    def insert_class(self, position: int) -> None:
+        for name in ("means", "weights", "claims", "centres", "log_priors"):
+            setattr(self, name, np.insert(getattr(self, name), position, 0, axis=0))
+
+    def add(self, x: np.ndarray, label: int) -> tuple[np.ndarray, float] | None:
+        """The sample opens a prototype, and the cheapest two merge. Returns what that lost, and its importance."""
+        means, weights, claims = self.means[label], self.weights[label], self.claims[label]
+        weights *= self.keep
+        count, weight = np.count_nonzero(weights), 1.0
+        if count < len(weights) and count * SAMPLES_PER_PROTOTYPE <= weights.sum():
+            means[count], weights[count] = x, 1
+            return None
+        stays, goes = self._cheapest(np.vstack([means[:count], x]) - x, weights[:count]) if count > 1 else (0, 1)
+        if goes < count:  # two older ones merge, and the sample takes the free place
+            x, means[goes] = means[goes].astype(float), x
+            weight, weights[goes] = weights[goes], 1
+            claims[stays], claims[goes] = claims[stays] + claims[goes], 0
+        gap, merged = x - means[stays], weights[stays] + weight
+        lost = gap * math.sqrt(weights[stays] * weight / merged)
+        means[stays] += gap * (weight / merged)
+        weights[stays] = merged
+        return lost, merged**-0.5  # so that common kinds do not decide the covariance alone
+
+    @staticmethod
+    def _cheapest(points: np.ndarray, weights: np.ndarray) -> list[int]:
+        lightness = np.append(weights, 1) ** -MERGE_POWER
+        costs = _squared_gaps(points) / (lightness[:, None] + lightness)
+        np.fill_diagonal(costs, np.inf)
+        return sorted(divmod(int(costs.argmin()), len(costs)))
+
+    def settle(self, labels: np.ndarray, covariance: Covariance) -> None:
+        """A prototype that is light, or mostly chosen for other classes' samples, moves to its class's nearby ones."""
+        claims, means = self.claims[labels], self.means[labels]
+        purity = (claims[..., 0] + 1) / (claims.sum(axis=2) + 1)
+        trusted = self.weights[labels] / (1 + (DOUBTFUL_PURITY / purity) ** 2)
+        log_priors = log_normalised(np.log(trusted, out=np.full_like(trusted, ABSENT), where=trusted > 0) / 2)
+        centres = (means.reshape(-1, means.shape[2]) @ covariance.whitening).reshape(means.shape).astype(float)
+        nearness = log_priors[:, None] - _squared_gaps(centres) / (2 * NEIGHBOUR_REACH * covariance.spread)
+        nearness += ABSENT / 4 * np.eye(means.shape[1])  # its own neighbour only if it is alone
+        pull = NEIGHBOUR_WEIGHT / (NEIGHBOUR_WEIGHT + trusted[..., None])
+        self.centres[labels] = centres + pull * (np.exp(log_normalised(nearness)) @ centres - centres)
+        self.log_priors[labels] = log_priors
+
+    def judge(self, x: np.ndarray, covariance: Covariance) -> tuple[np.ndarray, np.ndarray]:
+        """Log-probabilities (rows, classes), and each class's leading prototype for each row.
+
+        A class answers with a blend of its prototypes near the row. It is scored by the distance to that blend, and
+        by how far the blend's shares depart from the prototypes' priors.
+        """
+        z, centres, log_priors = x @ covariance.whitening, self.centres.astype(float), self.log_priors[:, None]
+        closeness = z @ centres.mT - np.einsum("ckd,ckd->ck", centres, centres)[:, None] / 2
+        log_shares = log_normalised(log_priors + closeness / max(BLEND_REACH * covariance.spread, 1))
+        shares = np.exp(log_shares)
+        gaps = shares @ centres - z
+        scores = -np.einsum("cnd,cnd->cn", gaps, gaps) / 2 - (shares * (log_shares - log_priors)).sum(axis=2)
+        scores[self.weights[:, 0] == 0] = -np.inf
+        return log_normalised(scores.T), log_shares.argmax(axis=2).T
