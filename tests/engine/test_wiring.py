@@ -37,6 +37,7 @@ AROUND = {
     "memory.evict": "memory.size=25",
     "memory": "memory.size=40 imbalance.factors=[0.1,0.15] diversity.classes=3",
     "retrieval=mir": "memory.size=40 trainer.replay_size=3 retrieval.candidates=6",
+    "learner=prototypes": "learner.per_class=2 learner.shrinkage=0.9",
     "learner=randumb": "learner.width=20",
     "learner=river": "+learner.estimator.n_models=2",
     "model=convnet": "model.channels=[2] model.hidden=[4]",

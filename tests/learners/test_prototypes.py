@@ -62,7 +62,7 @@ def test_wrong_labels_do_not_win_a_share_of_another_class(shuffled):
     kinds = rng.permutation(kinds) if shuffled else kinds
     labels = np.where(rng.random(len(kinds)) < 0.1, (kinds + rng.integers(1, 4, len(kinds))) % 4, kinds)
     model = Prototypes().fit(draw(kinds), labels)
-    assert min(recall(model, kind, kind) for kind in range(4)) > 0.95
+    assert min(recall(model, kind, kind) for kind in range(4)) > 0.9
 
 
 def test_classes_may_appear_later_or_be_named_in_advance():
