@@ -16,9 +16,7 @@ FEEDING = ("_target_", "batch_size", "epochs", "device")  # the trainer's keys t
 
 
 def digest(value: Any) -> str:
-    # 1 and 1.0 are the same setting.
-    plain = json.loads(json.dumps(value), parse_float=lambda text: int(x) if (x := float(text)).is_integer() else x)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,8 @@ class RunSpec:
     def cohort(self) -> str:
         """Equal for runs that can take their steps side by side: one learner on the same samples, in any order."""
         samples = {group: self.data[group] for group in ("dataset", "encoder", "split", "diversity", "evaluation")}
+        if "delay" in self.data["evaluation"]:  # under test-then-train, the stream's first rows fit the scaling
+            samples = self.data
         return digest([samples, self.pretraining, self.learner])
 
 

@@ -15,7 +15,9 @@ _MOVED = {
     r"bench\.training\b": "bench.learners",
 }
 
-definitions: dict[str, bytes] = {}  # the pickled classes of the script or notebook that called run_sweep, by target
+# By target, the classes of the script or notebook that called run_sweep. They are pickles in any other process, and
+# never in the caller's, where unpickling would overwrite the methods of the live class.
+definitions: dict[str, Any] = {}
 
 
 def current_name(name: str) -> str:
@@ -27,7 +29,7 @@ def current_name(name: str) -> str:
 def locate(name: str) -> Any:
     try:
         if name in definitions:
-            return pickle.loads(definitions[name])
+            return pickle.loads(found) if isinstance(found := definitions[name], bytes) else found
         return pkgutil.resolve_name(current_name(name))
     except InputError:
         raise

@@ -113,6 +113,10 @@ def _check_scenario(trial: Trial) -> None:
         raise InputError("latent=decoder needs pre-training and held-out data. Use stream=drift, evaluation=holdout.")
     if len(scenario.pretraining) and not (trial.shares_pretraining or trainer.keeps_pretrained_weights):
         raise InputError("This trainer starts a new model, but the learner pre-trains its own. Use another trainer.")
+    if trial.learner.needs_task_ends and isinstance(trainer, Offline):
+        raise InputError(f"{type(trial.learner).__name__} acts at task ends, so it needs an online trainer.")
+    if in_time and trial.spec.data["stream"]["_target_"] != "bench.data.streams.file_order":
+        log.warning("This stream does not keep the rows in time order. For that, use experiment=prequential.")
     if trial.learner.needs_task_ends and not len(scenario.task_ends) + len(scenario.pretraining):
         log.warning("%s acts at the ends of tasks, and this stream has none.", type(trial.learner).__name__)
     for note in [] if in_time else scenario.data.test_notes:
@@ -121,7 +125,7 @@ def _check_scenario(trial: Trial) -> None:
 
 def _check_learner(trial: Trial) -> None:
     learner, ids = trial.learner, np.resize(trial.scenario.stream, 2)
-    if trial.decoder or "latent" in trial.memory.signals or getattr(learner, "head", None) == "ncm":
+    if trial.decoder or "latent" in trial.memory.signals or getattr(learner, "nearest_mean", None) is True:
         with learner._evaluating():
             learner.features(trial.samples.inputs(ids))
     if not isinstance(learner, GradientLearner):

@@ -15,7 +15,7 @@ from bench.learners.samples import Samples
 from bench.learners.state import restore, to_arrays
 from bench.learners.task import Parts
 
-PROBE_ROWS = 64
+PROBE_ROWS = 512
 
 
 class Predictor(nn.Module):
@@ -41,7 +41,9 @@ def keep(trial: Trial) -> Arrays:
     try:
         copy = _rebuilt(trial.spec, arrays)
         with copy._evaluating():
-            if _agree(_answers(copy, real), expected):
+            found = _answers(copy, real)
+            same = np.mean(found.argmax(axis=1) == expected.argmax(axis=1))
+            if _agree(found, expected) and same >= (1 if trial.samples.device.type == "cpu" else 0.99):
                 return arrays
         cause = "a copy of them predicts otherwise"
     except Exception as error:  # the user's predict, on a state with parts missing
@@ -60,7 +62,7 @@ def load(spec: RunSpec, arrays: Arrays) -> nn.Module:
     if (
         isinstance(learner, GradientLearner)
         and type(learner).predict is GradientLearner.predict
-        and learner.head == "linear"
+        and not learner.nearest_mean
     ):
         return learner.model.eval()
     return Predictor(learner)

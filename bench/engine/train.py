@@ -1,19 +1,20 @@
 """Take a cohort of runs through their streams, and turn what they answered into records."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
 from bench.core.errors import InputError
-from bench.core.spec import RunSpec
+from bench.core.spec import NETWORK, RunSpec
 from bench.core.store import Arrays, Record
 from bench.data.loading import load_dataset
 from bench.engine import kept, loop
 from bench.engine.machine import Stopwatch, describe_machine
 from bench.engine.pretrain import Pretrained, measured
-from bench.engine.scoring import Scorecard, confusions
+from bench.engine.scoring import Scorecard, classify, confusions, divergence
 from bench.engine.trial import Trial
 from bench.learners.evaluation import Diverged
 from bench.learners.task import seed_globals
@@ -29,6 +30,7 @@ def train(
         starts = [start or _pretrained_alone(trial) for trial, start in zip(trials, starts, strict=True)]
         for trial in trials:
             trial.start()
+        starts = [_as_it_predicts(trial, start) for trial, start in zip(trials, starts, strict=True)]
         seed_globals(specs[0].seed, "noise")  # a run that may draw from these generators is alone in its cohort
         cards, models = [Scorecard(trial) for trial in trials], {}
         for number in loop.run(trials, cards):
@@ -50,6 +52,17 @@ def _pretrained_alone(trial: Trial) -> Pretrained:
     if isinstance(start := measured(trial), Diverged):
         raise start
     return start
+
+
+def _as_it_predicts(trial: Trial, start: Pretrained | None) -> Pretrained | None:
+    """A shared start is measured on the bare network, and a learner may answer in a way of its own."""
+    if not start or not start.weights or start.confusion is None or not trial.trainer.keeps_pretrained_weights:
+        return start
+    if trial.spec.learner["learner"]["_target_"] == NETWORK or trial.trainer.head != "linear":
+        return start
+    if (predicted := classify([trial], trial.scenario.held_out)[0]) is None:
+        raise divergence(trial.learner)
+    return replace(start, confusion=confusions(trial, [trial.scenario.held_out], [predicted])[0])
 
 
 def _kept_model(trial: Trial) -> tuple[dict[str, Any], dict[str, Arrays]]:

@@ -66,7 +66,15 @@ class Trial:
 
     @property
     def shares_pretraining(self) -> bool:
-        return len(self.scenario.pretraining) > 0 and type(self.learner).pretrain is GradientLearner.pretrain
+        """Whether pre-training the `model` group's network is all that this learner's own would do."""
+        learner, kind = self.learner, type(self.learner)
+        return (
+            len(self.scenario.pretraining) > 0
+            and isinstance(learner, GradientLearner)
+            and kind.pretrain is GradientLearner.pretrain
+            and (not self.decoder or kind.features is GradientLearner.features)
+            and learner._has_the_given_model()
+        )
 
     def pretrain_alone(self) -> None:
         seed_globals(self.spec.seed, "pretraining noise")

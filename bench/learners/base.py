@@ -47,7 +47,8 @@ class Learner:
         return footprint(self._state()) + (self.memory.nbytes() if "memory" in self.uses else 0)
 
     def _state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("task", "memory")}
+        given = ("task", "memory") if "memory" in self.uses else ("task",)
+        return {name: value for name, value in vars(self).items() if name not in given}
 
     def _evaluating(self) -> contextlib.AbstractContextManager[Any]:
         """The suite asks its questions inside this."""

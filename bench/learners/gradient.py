@@ -46,7 +46,8 @@ class GradientLearner(Learner):
         self._trainer, self._samples = parts.new_trainer(), parts.samples
         if "memory" not in self.uses:
             self.memory = parts.new_memory()  # an empty one
-        self.model, self.head = parts.new_model(task.classes), self._trainer.head
+        self.model, self.nearest_mean = parts.new_model(task.classes), self._trainer.head == "ncm"
+        self._given = list(self.model.modules())
         self.memory.model = LiveModel(lambda: self.model, self._samples, self._trainer.optimizer_option["lr"])
         self._replay_size = self._trainer.replay_size if self.memory.size else 0
         self._augmentation = new_augmentation(parts.groups["augment"]) if parts.groups["augment"] else None
@@ -60,6 +61,14 @@ class GradientLearner(Learner):
     def optimizer(self) -> torch.optim.Optimizer:
         """Built on first use, so that a subclass may first replace or extend its model."""
         return self._trainer.new_optimizer(self.model.parameters())
+
+    @property
+    def replays(self) -> bool:
+        """Whether steps get replayed samples, once the memory holds some."""
+        return self._replay_size > 0
+
+    def _has_the_given_model(self) -> bool:
+        return list(self.model.modules()) == self._given
 
     @functools.cached_property
     def _needs_closure(self) -> bool:
@@ -132,7 +141,7 @@ class GradientLearner(Learner):
     def predict(self, x: Tensor) -> Tensor:
         if self.model.training:
             self.model.eval()
-        if self.head == "linear" or not (len(self.memory) or self._means is not None):
+        if not self.nearest_mean or not (len(self.memory) or self._means is not None):
             return self.model(x)
         # iCaRL's head (Rebuffi et al., 2017): the cosine with each class's mean unit latent in the memory.
         if self._means is None:

@@ -6,6 +6,7 @@ import pandas as pd
 
 SETTING = ["experiment", "dataset", "split", "diversity", "stream", "imbalance", "evaluation"]  # the problem
 METHOD = ["method", "learner", "encoder", "memory", "retrieval", "loss", "model", "augment", "trainer", "latent"]
+METHOD += ["protocol"]
 
 
 def axes_of(runs: pd.DataFrame, groups: list[str], given: set[str]) -> list[str]:

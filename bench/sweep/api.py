@@ -29,14 +29,14 @@ DEFAULT_SIZE = 500
 class Request:
     overrides: list[str]
     config_dirs: list[Path]
-    pickles: dict[str, tuple[bytes, str]]
+    classes: dict[str, tuple[Any, str]]  # each, or its pickle, with its hash
 
     def fulfil(self) -> dict[str, Any]:
         from bench.sweep.compose import Composer
         from bench.sweep.conduct import conduct, show_problems
 
         sweep = Composer(self.config_dirs).sweep(self.overrides)
-        for name, (content, content_hash) in self.pickles.items():
+        for name, (content, content_hash) in self.classes.items():
             sweep.workshop.definitions[name], sweep.workshop.definition_hashes[name] = content, content_hash
         done = conduct(sweep, f"bench.run_sweep({', '.join(map(repr, self.overrides))})")
         if not done.report:
@@ -59,8 +59,11 @@ def run_sweep(*overrides: str, config_dir: Folders = (), **groups: Any) -> "Resu
         pickles = {name: definitions.pickled(name, value) for name, value in classes.items()}
         request = Request([*overrides, *chosen], [*config_dirs, *[Path(temporary)] * bool(groups)], pickles)
         debug = any(override.lstrip("+").lower() == "debug=true" for override in overrides)
-        answer = _in_this_process(request) if debug else _in_a_process(request, Path(temporary))
-    return replace(load_results(answer["folder"]), _definitions={name: pair[0] for name, pair in pickles.items()})
+        if debug:
+            answer = _in_this_process(replace(request, classes={k: (classes[k], pickles[k][1]) for k in classes}))
+        else:
+            answer = _in_a_process(request, Path(temporary))
+    return replace(load_results(answer["folder"]), _definitions=classes)
 
 
 def _options(groups: dict[str, Any], folder: Path) -> tuple[list[str], dict[str, Any]]:

@@ -6,7 +6,7 @@ import math
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
@@ -141,9 +141,16 @@ def _is_stale(key: str, base: Config, given: dict[str, Override]) -> bool:
     return key.partition(".")[0] in given and select(base, key, ABSENT) is ABSENT
 
 
+def _value(config: Config, key: str, named: Iterable[str]) -> Any:
+    """An optimizer whose arguments have columns of their own goes by its name."""
+    value = select(config, key)
+    has_columns = isinstance(value, dict) and any(other.startswith(f"{key}.") for other in named)
+    return value.get("_target_", value) if has_columns else value
+
+
 def _runs(jobs: list[Job]) -> list[Run]:
     named = dict.fromkeys(
-        key for job in jobs for key in job.keys if key.partition(".")[0] in RUN_KEYS and key != "seed"
+        key for job in jobs for key in job.keys if key.partition(".")[0] in (*RUN_KEYS, "protocol") and key != "seed"
     )
     runs = []
     for job in jobs:
@@ -154,5 +161,5 @@ def _runs(jobs: list[Job]) -> list[Run]:
             for group, option in job.choice.items()
             if group in GROUPS and (group, option) != ("experiment", "none")
         )
-        runs.append(Run(config, dict(job.chosen), {key: select(config, key) for key in named}, given))
+        runs.append(Run(config, dict(job.chosen), {key: _value(job.config, key, named) for key in named}, given))
     return runs

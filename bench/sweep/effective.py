@@ -44,7 +44,23 @@ def effective(config: Config) -> Config:
         group, name = key.split(".")
         if name in (config[group] or {}):
             config[group][name] = None
-    return config
+    return {group: _whole(part) if target(group).startswith("bench.") else part for group, part in config.items()}
+
+
+def _whole(value: Any) -> Any:
+    """To skewbench's own options 1.0 is 1. To a library's, such as scikit-learn's max_features, it is not."""
+    if isinstance(value, dict) and str(value.get("_target_", "bench.")).startswith("bench."):
+        return {key: _whole(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def shown(key: str, asked: Any, deciding: Config) -> Any:
+    """A key's value in the tables: None where it cannot matter."""
+    if key in ("evaluation.every", "stream.checkpoints") or key.startswith("protocol."):
+        return asked  # an offline trainer ignores these checkpoints, but belongs to the same setting
+    return None if select(deciding, key) is None else asked
 
 
 def check_minority(imbalance: Config, names: list[str]) -> None:

@@ -1,6 +1,8 @@
 """Hydra's part of the work: from a choice of options to one config."""
 
 import contextlib
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import cast
@@ -16,31 +18,32 @@ from yaml import YAMLError
 
 from bench.core.errors import InputError
 from bench.core.options import Config
-from bench.sweep.catalogue import CONF
+from bench.sweep.catalogue import CONF, replacing
 
 
 @contextlib.contextmanager
-def initialised() -> Iterator[None]:
-    """A caller that is itself a Hydra application gets its own state back."""
+def initialised(config_dirs: Sequence[Path] = ()) -> Iterator[list[str]]:
+    """Yields the override that adds the user's folders. A caller that is a Hydra application gets its state back."""
     callers = get_gh_backup()
     GlobalHydra.instance().clear()
-    try:
-        with initialize_config_dir(str(CONF), version_base="1.3"):
-            yield
-    finally:
-        GlobalHydra.instance()
-        restore_gh_from_backup(callers)
-
-
-def search_path(config_dirs: Sequence[Path]) -> list[str]:
-    quoted = (QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in config_dirs)
-    return [f"hydra.searchpath=[{','.join(quoted)}]"] if config_dirs else []
+    with contextlib.ExitStack() as stack:
+        stack.callback(restore_gh_from_backup, callers)
+        stack.callback(GlobalHydra.instance)
+        folders = [CONF, *config_dirs]
+        if replaced := replacing(config_dirs):  # Hydra takes the first file of a name
+            folders.insert(0, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            for name, file in (replaced | {Path("config.yaml"): CONF / "config.yaml"}).items():
+                (folders[0] / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, folders[0] / name)
+        stack.enter_context(initialize_config_dir(str(folders[0]), version_base="1.3"))
+        quoted = [QuotedString(f"file://{folder}", Quote.single).with_quotes() for folder in folders[1:]]
+        yield [f"hydra.searchpath=[{','.join(quoted)}]"] if quoted else []
 
 
 def load(overrides: list[str], config_dirs: Sequence[Path]) -> DictConfig:
     try:
-        with initialised():
-            return compose("config", [*overrides, *search_path(config_dirs)], return_hydra_config=True)
+        with initialised(config_dirs) as search_path:
+            return compose("config", [*overrides, *search_path], return_hydra_config=True)
     except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
         cause = " ".join(str(error).split("Config search path")[0].split())
         raise InputError(f"Cannot compose {' '.join(overrides)}: {cause}") from None
@@ -54,7 +57,7 @@ def job_part(config: DictConfig) -> Config:
 
 def show_info(topic: str, overrides: list[str], config_dirs: Sequence[Path]) -> None:
     load(overrides, config_dirs)  # for its short errors
-    with initialised():
+    with initialised(config_dirs) as search_path:
         hydra = GlobalHydra.instance().hydra
         assert hydra
-        hydra.show_info(topic, "config", [*overrides, *search_path(config_dirs)])
+        hydra.show_info(topic, "config", [*overrides, *search_path])

@@ -12,7 +12,7 @@ from bench.core.store import Store, read_json, write_json
 from bench.core.targets import LIBRARIES
 from bench.data.loading import load_dataset
 from bench.sweep import own_code
-from bench.sweep.effective import check_minority, effective
+from bench.sweep.effective import check_minority, effective, shown
 from bench.sweep.plan import Run, Workshop
 from bench.sweep.sources import Source, code_hash, watching
 
@@ -83,7 +83,7 @@ def _identified(run: Run, description: Description, fingerprint: str, workshop: 
     code |= {name: workshop.definition_hashes[name] for name in names if name in workshop.definition_hashes}
     basis = digest([deciding, fingerprint, code, description.installed])
     modules = frozenset(source.identity for source in description.sources)
-    keys = {key: select(deciding, key) for key in run.keys}
+    keys = {key: shown(key, asked, deciding) for key, asked in run.keys.items()}
     configuration = id_of(basis, modules, None)
     return replace(
         run,

@@ -39,7 +39,7 @@ class Workshop:
     output_dir: Path
     save: tuple[str, ...] = ()
     config_dirs: tuple[Path, ...] = ()
-    definitions: dict[str, bytes] = field(default_factory=dict)  # see core.targets
+    definitions: dict[str, Any] = field(default_factory=dict)  # see core.targets
     definition_hashes: dict[str, str] = field(default_factory=dict)
     snapshot: dict[str, bytes] = field(default_factory=dict)  # the user's files by path, as the sweep first read them
     own_code: dict[str, str] = field(default_factory=dict)  # skewbench's modules that the ids cover, and their hashes

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Results(Tables):
-    _definitions: dict[str, bytes] = field(default_factory=dict)
+    _definitions: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         from bench.report.summary import summarise, summary_table

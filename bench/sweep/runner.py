@@ -208,9 +208,13 @@ def _show(notes: list[str]) -> None:
 
 
 def _note_unused(runs: list[Run], descriptions: dict[str, identity.Description]) -> None:
+    options = defaultdict(set)
+    for run, group in itertools.product(runs, NETWORK_GROUPS):
+        options[run.options["learner"], group].add(run.options[group])
     for run in {identity.request(run.config): run for run in runs}.values():
         seen = used(run.config, uses := descriptions[identity.request(run.config)].uses)
-        idle = [group for group in run.given if group in NETWORK_GROUPS and group not in uses]
+        varied = [group for group in NETWORK_GROUPS if len(options[run.options["learner"], group]) > 1]
+        idle = [group for group in NETWORK_GROUPS if group in (*run.given, *varied) and group not in uses]
         idle += [key for key in run.keys if select(run.config, key) is not None and select(seen, key) is None]
         if idle:
             log.warning("learner=%s does not use %s.", run.options["learner"], ", ".join(idle))

@@ -27,12 +27,14 @@ ABSENT: Any = object()
 def with_values(base: Config, settings: dict[str, Override], chosen: dict[str, str], times: int) -> Iterator[Config]:
     """The resolved config for each combination of values. `times` is how often the caller will ask."""
     axes = {key: _values(base, override, chosen) for key, override in settings.items()}
+    parents_first = sorted(axes.keys() - {"seed"}, key=lambda key: key.count("."))
     seeds = axes.pop("seed", [base["seed"]])
     arguments.check_size(times * len(seeds) * math.prod(map(len, axes.values())))
     for choice in itertools.product(*axes.values()):
         plain = copy.deepcopy(base)
-        for key, value in zip(axes, choice, strict=True):
-            assign(plain, key, copy.deepcopy(value) if value is not ABSENT else value)
+        values = dict(zip(axes, choice, strict=True))
+        for key in parents_first:
+            assign(plain, key, values[key] if values[key] is ABSENT else copy.deepcopy(values[key]))
         uses_seed = "seed}" in str(plain)
         resolved = _resolve(plain)
         for seed in seeds:
@@ -60,6 +62,8 @@ def _values(base: Config, override: Override, chosen: dict[str, str]) -> list[An
     values = arguments.values(
         override, key not in TEXT_KEYS and (not isinstance(current, str | float) or "${" in str(current))
     )
+    if group in ("report", "name") and len(values) > 1:
+        raise InputError(f"{key} holds for a whole sweep. Give it one value.")
     if key in TEXT_KEYS and not override.is_sweep_override() and isinstance(values[0], int | float):
         return [str(override.input_line).partition("=")[2]]
     return values

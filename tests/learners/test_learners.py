@@ -253,7 +253,7 @@ def test_bytes_count_what_a_learner_keeps_beside_its_model():
 
 def test_the_nearest_mean_head_ignores_the_linear_layer_and_classes_that_it_lacks():
     learner = bench.GradientLearner(bench.Task((2,), 3))
-    learner.model, learner.head = nn.Linear(2, 3), "ncm"
+    learner.model, learner.nearest_mean = nn.Linear(2, 3), True
     learner.memory.add(torch.tensor([[4.0, 0], [0, 1]]), torch.tensor([2, 1]))
     assert learner.predict(torch.tensor([[3.0, 1], [-1, 9], [-1, -2]])).argmax(dim=1).tolist() == [2, 1, 2]
 
@@ -291,3 +291,53 @@ def test_an_optimizer_that_needs_a_closure_trains():
     for learner in ("loss=mean", "learner._target_=bench.GradientLearner"):
         (arrays,) = train(configs(f"{BRIEF} imbalance.factors=[1.0] model.hidden=[] {keys} {learner}"))
         assert final(arrays).overall > 50
+
+
+class Replacing(bench.GradientLearner):
+    def __init__(self, task):
+        super().__init__(task)
+        self.model = nn.Sequential(nn.Flatten(), nn.Linear(64, task.classes))
+        self.head = nn.Linear(2, 2)  # a name that must mean nothing
+
+
+class Contrary(bench.GradientLearner):
+    def predict(self, x):
+        return -super().predict(x)
+
+
+@pytest.mark.parametrize(("learner", "least", "most"), [("Replacing", 80, 100), ("Contrary", 0, 5)])
+def test_the_accuracy_before_a_drift_is_that_of_the_learner_itself(learner, least, most):
+    line = (
+        f"experiment=drift dataset=digits trainer.lr=1e-9 trainer.pretrain.lr=0.4 learner._target_={__name__}.{learner}"
+    )
+    (arrays,) = train(configs(line))
+    assert np.array_equal(arrays["confusion_before"], arrays["confusion"][-1]) and least < final(arrays).overall < most
+
+
+class Hoarding(bench.Learner):
+    def learn(self, x, y):
+        self.memory = [*getattr(self, "memory", []), x]
+
+    def predict(self, x):
+        return torch.zeros(len(x), self.task.classes)
+
+
+def test_a_learner_s_own_memory_counts():
+    (record,) = records(configs(f"{BRIEF} learner._target_={__name__}.Hoarding"))
+    assert record.facts["bytes"] == 4 * 64 * record.facts["rows"]["trained"]
+
+
+class Late(StreamingLDA):
+    prior = None
+
+    def learn(self, x, y):
+        super().learn(x, y)
+        self.prior = self.prior or nn.Linear(1, self.task.classes)
+
+    def predict(self, x):
+        return super().predict(x) - 1e9 + (0 if self.prior is None else 500 * self.prior.bias)
+
+
+def test_large_scores_do_not_hide_that_a_kept_model_lost_a_part():
+    (record,) = records(configs(f"{BRIEF} learner=slda learner._target_={__name__}.Late"), ["model"])
+    assert "predicts otherwise" in record.facts["not_kept"] and not record.kept

@@ -1,6 +1,8 @@
+import itertools
+
 import numpy as np
 import pytest
-from support import command, composer, configs, runs, train
+from support import command, composer, configs, runs, train, write
 
 from bench.core.errors import InputError
 from bench.sweep.catalogue import CONF, options
@@ -156,3 +158,30 @@ def test_a_key_that_cannot_matter_makes_no_second_run(line):
 )
 def test_the_tests_quick_composer_agrees_with_hydra(line):
     assert composer().sweep(line.split()).runs == Composer([]).sweep(line.split()).runs
+
+
+def test_an_optimizer_keeps_its_arguments_in_any_order_and_goes_by_its_name():
+    for line in itertools.permutations(["+trainer.optimizer.eps=0.1,0.2", "trainer.optimizer=adamw"]):
+        found = runs(f"dataset=digits {' '.join(line)}")
+        assert [run.keys for run in found] == [
+            {"trainer.optimizer": "adamw", "trainer.optimizer.eps": e} for e in (0.1, 0.2)
+        ]
+
+
+def test_1_and_1_0_are_one_setting_of_ours_but_two_of_a_library_s():
+    assert len(runs("dataset=digits trainer.lr=1,1.0")) == 1
+    assert len(runs("dataset=digits learner=river +learner.estimator.max_features=1,1.0")) == 2
+
+
+def test_the_keys_of_a_run_name_its_protocol_and_keep_offline_methods_in_their_setting():
+    found = runs("dataset=digits method=er,joint evaluation.every=200 protocol.mlp_hidden=[4]")
+    assert [run.keys for run in found] == [{"evaluation.every": 200, "protocol.mlp_hidden": [4]}] * 2
+
+
+def test_a_user_s_tuned_values_and_older_option_beat_the_built_in_ones(tmp_path, caplog):
+    own = "# @package _global_\ntrainer:\n  lr: {}"
+    write(tmp_path, {"method/ewc.yaml": own.format(0.5), "tuned/leaderboard_drift/er.yaml": own.format(0.7)})
+    found = (
+        Composer([tmp_path]).sweep(["experiment=leaderboard_drift", "method=ewc,er", "seed=0", "dataset=digits"]).runs
+    )
+    assert [run.config["trainer"]["lr"] for run in found[:2]] == [0.5, 0.7] and "takes the place" in caplog.text

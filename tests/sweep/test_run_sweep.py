@@ -134,3 +134,14 @@ def test_the_console_says_how_many_rows_a_scenario_uses(tmp_path):
     ]:
         results = bench.run_sweep(*keys.split(), "dataset.path=d.csv", "learner=slda", "debug=true")
         assert f"Of the 100 rows of dataset=file, a run {line}" in build_report(results.folder) + "\n"
+
+
+def test_a_notebook_s_class_stays_tied_to_its_globals_and_a_change_of_them_trains_again():
+    source = "import torch, bench\nCHOICE = 1\nclass Fixed(bench.Learner):\n    def learn(self, x, y): pass\n"
+    source += "    def predict(self, x): return torch.eye(10)[[CHOICE] * len(x)]"
+    exec(source, notebook := {"__name__": "__main__"})
+    for choice in (1, 2):
+        notebook["CHOICE"] = choice
+        results = here("save=[model]", learner=notebook["Fixed"])
+        assert results.model(results.runs["run_id"][0])(torch.zeros(1, 1, 8, 8)).argmax() == choice
+    assert notebook["Fixed"].predict.__globals__ is notebook

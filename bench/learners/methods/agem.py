@@ -12,8 +12,8 @@ class AGEM(GradientLearner):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        if not self.memory.size:
-            raise InputError("learner=agem takes its constraint from a memory. Choose a memory other than none.")
+        if not self.replays:
+            raise InputError("learner=agem takes its constraint from a memory. Choose one, and an online trainer.")
         self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
 
     def update(self, step: Step) -> None:

@@ -15,7 +15,7 @@ class SCR(GradientLearner):
         super().__init__(task)
         if not self.memory.size:
             raise InputError("learner=scr takes its class means from the memory. Choose a memory other than none.")
-        self.temperature, self.head = temperature, "ncm"
+        self.temperature, self.nearest_mean = temperature, True
         self.model.eval()
         with torch.no_grad():
             width = self.features(torch.zeros(2, *task.shape, device=task.device)).shape[1]
