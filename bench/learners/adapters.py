@@ -58,8 +58,7 @@ class River(Learner):
             raise InputError(f"{name} is no River classifier. Set learner.estimator._target_ to one.")
         if task.classes > 2 and not estimator._multiclass:
             raise InputError(f"{name} knows two classes only. Wrap it in river.multiclass.OneVsRestClassifier.")
-        unseeded = getattr(estimator, "seed", 0) is None
-        self.estimator = estimator.clone({"seed": int(task.rng.integers(2**31))}) if unseeded else estimator
+        self.estimator = _seeded(estimator, task.rng)
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         for row, label in zip(_rows(x).tolist(), y.tolist(), strict=True):
@@ -75,3 +74,18 @@ class River(Learner):
 
     def nbytes(self) -> int:
         return len(pickle.dumps(self.estimator))  # much of its state lies in compiled objects
+
+
+def _seeded(part: Any, rng: np.random.Generator) -> Any:
+    """River's estimators nest, and each that has no seed would draw one from the system."""
+    if not (hasattr(part, "clone") and hasattr(part, "_get_params")):
+        return part
+    if getattr(part, "seed", 0) is None:
+        part = part.clone({"seed": int(rng.integers(2**31))})
+    for name, value in list(getattr(part, "__dict__", {}).items()):
+        if isinstance(value, dict | list):
+            for key in list(value) if isinstance(value, dict) else range(len(value)):
+                value[key] = _seeded(value[key], rng)
+        else:
+            vars(part)[name] = _seeded(value, rng)
+    return part

@@ -93,6 +93,20 @@ def forest(table: pd.DataFrame, label: str, zero: bool = False) -> Figure:
     return figure
 
 
+def named_points(table: pd.DataFrame, x_label: str, y_label: str) -> Figure:
+    """One point per row from `x`, `mean` and `ci95`. Each has a number, since names would overlap."""
+    figure, (axis,) = panels(1, 6 + _label_width(table.index), max(3.6, 0.2 * len(table)))
+    for number, (name, row) in enumerate(table.iterrows(), start=1):
+        look: dict[str, Any] = {"color": COLOURS[0], "elinewidth": 0.8, "markersize": 4}
+        axis.errorbar(row["x"], row["mean"], row["ci95"], fmt="o", **look)
+        axis.annotate(str(number), (row["x"], row["mean"]), (4, 2), textcoords="offset points", size=8)
+        axis.plot([], [], " ", label=f"{number}  {short(name)}")
+    axis.set_xscale("symlog", linthresh=1)  # a learner may keep nothing
+    axis.set(xlabel=x_label, ylabel=y_label, xlim=(table["x"].min() / 2 - 0.1, 2 * table["x"].max() + 1))
+    figure.legend(loc="outside right upper", handlelength=0, frameon=False)
+    return figure
+
+
 def lines(table: pd.DataFrame, x_label: str, y_label: str, log: bool = False) -> Figure:
     """From the columns panel, line, x, mean and ci95. More lines than can be told apart go to further panels."""
     names = list(table["line"].unique())

@@ -16,8 +16,10 @@ GROUPS = [*PARTS, "method", "experiment"]
 ADDED_LATER = {
     "dataset": {"banking77", "electricity", "weather"},
     "model": {"reduced_resnet18"},
-    "method": {"agem", "ewc", "lwf", "prototypes", "randumb", "scr", "slda", "joint_balanced"},
-    "experiment": {"own_data", "prequential", "split_cifar10"},
+    "method": {"agem", "ewc", "lwf", "prototypes", "randumb", "scr", "slda"}
+    | {"forest", "forest_resampled", "joint_balanced"},
+    "experiment": {"own_data", "prequential", "split_cifar10"}
+    | {"leaderboard_banking77", "leaderboard_edges", "leaderboard_noise", "leaderboard_streams"},
 }
 
 

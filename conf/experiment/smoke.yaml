@@ -8,7 +8,8 @@ protocol:
   mlp_hidden: [16]
 sweep:
   - memory=glob(*) imbalance.factors=[0.05,0.2]
-  - method=glob(*) imbalance.factors=[0.05,0.2] seed=1  # else some would be the runs above
+  - method=glob(*,exclude=forest_resampled) imbalance.factors=[0.05,0.2] seed=1  # else some would be the runs above
+  - method=forest_resampled diversity.classes=2 imbalance.factors=[0.05]
   - learner=glob(*) imbalance.factors=[0.05,0.2] seed=2
   - encoder=edges evaluation=glob(*) augment=none trainer=incremental
   - augment=glob(*) trainer=incremental

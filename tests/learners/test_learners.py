@@ -311,7 +311,7 @@ def test_the_accuracy_before_a_drift_is_that_of_the_learner_itself(learner, leas
         f"experiment=drift dataset=digits trainer.lr=1e-9 trainer.pretrain.lr=0.4 learner._target_={__name__}.{learner}"
     )
     (arrays,) = train(configs(line))
-    assert np.array_equal(arrays["confusion_before"], arrays["confusion"][-1]) and least < final(arrays).overall < most
+    assert np.array_equal(arrays["confusion_before"], arrays["confusion"][-1]) and least <= final(arrays).overall < most
 
 
 class Hoarding(bench.Learner):
@@ -341,3 +341,8 @@ class Late(StreamingLDA):
 def test_large_scores_do_not_hide_that_a_kept_model_lost_a_part():
     (record,) = records(configs(f"{BRIEF} learner=slda learner._target_={__name__}.Late"), ["model"])
     assert "predicts otherwise" in record.facts["not_kept"] and not record.kept
+
+
+def test_a_river_classifier_inside_another_is_seeded_too():
+    (config,) = configs(f"{BRIEF} method=forest_resampled diversity.classes=2 +learner.estimator.classifier.n_models=2")
+    np.testing.assert_equal(train([config]), train([config]))

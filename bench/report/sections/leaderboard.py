@@ -1,28 +1,31 @@
+import functools
 from collections.abc import Iterator
 
 import pandas as pd
 
-from bench.report.document import Section, Table, number, p_values, plus_minus
+from bench.report.document import Figure, Section, Table, number, p_values, plus_minus
 from bench.report.results import Tables
 from bench.report.statistics import describe
+from bench.report.style import named_points
 from bench.report.summary import paired
 
 
 def leaderboard(results: Tables) -> Iterator[Section]:
-    """One table per setting, best first."""
-    baseline, pairs = results.manifest["report"]["baseline"], paired(results)
+    """For each setting, a table with the best first, and a plot of the same against the bytes that are kept."""
+    baseline, pairs, metric = results.manifest["report"]["baseline"], paired(results), results.metric
     for position, (setting, runs) in enumerate(results.finished.groupby("setting", sort=False), start=1):
-        metrics = ["accuracy", "worst_subclass", "minority_change", "seconds", "bytes"]
-        stats = {metric: describe(runs, ["variant"], metric) for metric in metrics}
-        accuracy = stats["accuracy"]
+        shown = dict.fromkeys([metric, "worst_subclass", "minority_change", "wrong_labels", "last_label_balanced"])
+        stats = {name: describe(runs, ["variant"], name) for name in [*shown, "seconds", "bytes"]}
+        score = stats[metric]
         versus = pairs[(pairs["within"] == setting) & pairs["baseline"].map(lambda name: baseline in name.split())]
-        versus = versus.drop_duplicates("compared").set_index("compared").reindex(accuracy.index)
-        cells = pd.DataFrame({"method": accuracy.index}, index=accuracy.index)
-        cells["seeds"] = [f"{n} (fewer)" if n < accuracy["n"].max() else n for n in accuracy["n"]]
-        for metric in metrics[:3]:
-            if stats[metric]["mean"].notna().any():
-                signed = metric == "minority_change"
-                cells[metric.replace("_", " ")] = plus_minus(stats[metric]["mean"], stats[metric]["ci95"], 1, signed)
+        versus = versus.drop_duplicates("compared").set_index("compared").reindex(score.index)
+        told = runs.groupby("variant")["task_ends"].any()
+        cells = pd.DataFrame({"method": [f"{v} (told task ends)" if told[v] else v for v in score.index]}, score.index)
+        cells["seeds"] = [f"{n} (fewer)" if n < score["n"].max() else n for n in score["n"]]
+        for name in shown:
+            if stats[name]["mean"].notna().any():
+                signed = name == "minority_change"
+                cells[name.replace("_", " ")] = plus_minus(stats[name]["mean"], stats[name]["ci95"], 1, signed)
         if versus["baseline"].notna().any():
             if versus["baseline"].nunique() > 1:
                 cells["baseline"] = versus["baseline"]
@@ -30,10 +33,12 @@ def leaderboard(results: Tables) -> Iterator[Section]:
             cells["p (Holm)"] = p_values(versus["p_holm"])
         cells["seconds"] = [number(seconds) for seconds in stats["seconds"]["mean"]]
         cells["kB"] = [number(count / 1000, 0) for count in stats["bytes"]["mean"]]
-        note = (
-            "Means over seeds ± the 95% t interval. Differences are paired on shared seeds. Seconds are per run on one "
-            "core. kB is all that is kept beside the model and its optimiser."
-        )
+        kept = "kB is all that a learner keeps, but for a gradient learner's model and optimiser."
+        note = "Means over seeds ± the 95% t interval. Differences are paired on shared seeds. "
+        note += f"Seconds are per run on one core. {kept}"
         name = f"leaderboard_{setting if setting.isidentifier() else position}"
-        ranked = cells.loc[accuracy["mean"].sort_values(ascending=False).index]
-        yield Table(name, f"Leaderboard {setting}".strip(), ranked, note)
+        title, order = f"Leaderboard {setting}".strip(), score["mean"].sort_values(ascending=False).index
+        yield Table(name, title, cells.loc[order], note)
+        points = score.assign(x=stats["bytes"]["mean"] / 1000).loc[order]
+        draw = functools.partial(named_points, points, "kB kept", f"{metric.replace('_', ' ')} (%)")
+        yield Figure(f"{name}_bytes", f"{title}: against the bytes kept", draw, f"Bars are 95% t intervals. {kept}")

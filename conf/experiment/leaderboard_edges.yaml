@@ -1,0 +1,7 @@
+# @package _global_
+# D-CBRS's scenario with one encoder for all, and the learners without a network on pixels too.
+sweep:
+  - dataset=mnist,fashion_mnist seed=0-19 encoder=edges method=prototypes,slda,randumb,cover,cbrs
+report:
+  baseline: prototypes
+  extras: [leaderboard]
