@@ -25,7 +25,8 @@ class Prototypes(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Start afresh, and learn the rows in their order."""
-        vars(self).pop("horizons_", None)
+        if hasattr(self, "horizons_"):
+            delattr(self, "horizons_")
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
