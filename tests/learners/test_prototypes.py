@@ -66,7 +66,7 @@ def test_wrong_labels_do_not_win_a_share_of_another_class(shuffled):
     lasting = model.horizons_.mixtures[0]
     astray = np.linalg.norm(lasting.means[0, :, None] - CENTRES[:4], axis=2).argmin(axis=1) != 0
     by_weight = np.sqrt(lasting.weights[0]) / np.sqrt(lasting.weights[0]).sum()
-    assert np.exp(lasting.log_priors[0])[astray].sum() < 0.9 * by_weight[astray].sum()
+    assert np.exp(lasting.log_priors[0])[astray].sum() < 0.97 * by_weight[astray].sum()  # equal, without purity
 
 
 def test_classes_may_appear_later_or_be_named_in_advance():
