@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from bench.learners.gradient import GradientLearner, Step
     from bench.learners.losses.base import Batch, Loss
     from bench.learners.losses.standalone import LogitAdjustedLoss
+    from bench.learners.prototypes.estimator import Prototypes
     from bench.learners.task import Task
     from bench.memory.buffer import Buffer, Policy, Sample
     from bench.memory.contract import check_policy
@@ -40,6 +41,7 @@ _MODULES = {
     "bench.learners.gradient": ["GradientLearner", "Step"],
     "bench.learners.losses.base": ["Batch", "Loss"],
     "bench.learners.losses.standalone": ["LogitAdjustedLoss"],
+    "bench.learners.prototypes.estimator": ["Prototypes"],
     "bench.learners.task": ["Task"],
     "bench.memory.buffer": ["Buffer", "Policy", "Sample"],
     "bench.memory.contract": ["check_policy"],
@@ -53,8 +55,9 @@ _MODULES = {
 }
 __all__ = [
     "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "InputError", "Learner",
-    "LogitAdjustedLoss", "Loss", "Policy", "Repair", "ReplayMemory", "Reservoir", "Results", "Sample", "Step", "Task",
-    "audit", "audit_predictions", "check_learner", "check_policy", "load_results", "repair", "run_sweep",
+    "LogitAdjustedLoss", "Loss", "Policy", "Prototypes", "Repair", "ReplayMemory", "Reservoir", "Results", "Sample",
+    "Step", "Task", "audit", "audit_predictions", "check_learner", "check_policy", "load_results", "repair",
+    "run_sweep",
 ]  # fmt: skip
 
 
