@@ -7,6 +7,7 @@ RUN := $(BIN)/python -m bench.run
 # Each of these targets runs the experiment file of its name, with _ for -. ARGS adds overrides: ARGS="seed=0-4".
 PAPER := drift-table1 drift-figure1 drift-mu dcbrs-figure1 dcbrs-table1 dcbrs-table2
 LEADERBOARD := leaderboard-diverse leaderboard-drift memory-sizes split-mnist-table
+LEADERBOARD += leaderboard-edges leaderboard-noise leaderboard-banking77 leaderboard-streams
 BEYOND := cover-table cover-unmerged cover-elsewhere recommended-ablation drift-remedy-table drift-remedy-figure
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings
 

@@ -38,3 +38,9 @@ def test_every_link_in_the_manual_leads_somewhere():
 def test_only_entry_points_lie_at_the_top_of_the_package_and_the_loop_names_no_method():
     assert {file.stem for file in ROOT.glob("bench/*.py")} == {"__init__", "run", "tune", "gate"}
     assert "bench.learners" not in (ROOT / "bench" / "engine" / "loop.py").read_text()
+
+
+def test_the_readme_quotes_the_remedy_against_its_own_control_as_its_page_does():
+    page, readme = (" ".join((ROOT / name).read_text().split()) for name in ("docs/drift-remedy.md", "README.md"))
+    strict = re.search(r"own run without drift\. Against it, \**the rare digit (loses [\d.]+)", page)[1]
+    assert strict in re.search(r"\[remedy\].*?\. ", readme)[0]

@@ -34,6 +34,7 @@ def table(folder, name="runs"):
     return pd.read_csv(folder / f"{name}.csv").drop(columns="seconds", errors="ignore")
 
 
+@pytest.mark.smoke
 def test_a_finished_sweep_prints_the_same_without_training_or_torch(tmp_path):
     line = f"memory=reservoir,cbrs -m {TINY} seed=0-1"
     first = run(line, tmp_path)

@@ -1,5 +1,5 @@
 # @package _global_
-# D-CBRS's scenario with one encoder for all, and the learners without a network on pixels too.
+# D-CBRS's scenario with one encoder for all.
 sweep:
   - dataset=mnist,fashion_mnist seed=0-19 encoder=edges method=prototypes,slda,randumb,cover,cbrs
 report:

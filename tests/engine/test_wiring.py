@@ -171,7 +171,13 @@ def test_no_learner_or_memory_is_shown_an_evaluation_sample(line, monkeypatch):
 
     for owner, name in [(Inputs, "__getitem__"), (Samples, "features"), (Samples, "labels"), (Samples, "subclasses")]:
         spy_on(owner, name)
-    for name in ("loop.classify", "pretrain.classify", "pretrain.latent_means", "scoring.latent_means"):
+    for name in (
+        "loop.classify",
+        "pretrain.classify",
+        "train.classify",
+        "pretrain.latent_means",
+        "scoring.latent_means",
+    ):
         excuse(name)
     records([config])
     allowed = {*scenario.pretraining.tolist(), *scenario.stream.tolist()}

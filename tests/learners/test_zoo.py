@@ -18,7 +18,8 @@ LINE = "dataset=digits imbalance.factors=[0.12] diversity=none stream=shuffled s
 LINE += " memory.size=40 trainer.steps_per_batch=1 trainer.lr=0.03 ~model.hidden ~model.init"
 OPTIONS = [
     "trainer.average=4 trainer.head=ncm loss=derpp",
-    "memory=gss memory.comparisons=2 stream=drift stream.size=50 latent=decoder latent.steps=1",
+    "memory=gss memory.comparisons=2 stream=drift stream.size=60 trainer.pretrain.epochs=25 trainer.lr=0.003 "
+    "latent=decoder latent.steps=1",
     "retrieval=mir memory=dcbrs_latent augment=crop_flip augment.padding=0 augment.flip=0.0",
     "learner=lwf stream=drift stream.size=100",
     "learner=scr trainer.lr=0.003",
