@@ -133,7 +133,7 @@ def _draw_all(figures: list[Figure], folder: Path, processes: int) -> None:
     count = max(min(processes, len(figures)), 1) if sys.platform == "linux" else 1
     shares = [figures[first::count] for first in range(count)]
     fork = multiprocessing.get_context("fork" if count > 1 else None)
-    helpers = [fork.Process(target=_draw, args=(share, folder), daemon=True) for share in shares[1:]]  # type: ignore[attr-defined]
+    helpers = [fork.Process(target=_draw, args=(share, folder), daemon=True) for share in shares[1:]]
     for helper in helpers:
         helper.start()
     _draw(shares[0], folder)

@@ -56,9 +56,8 @@ class Composer:
             raise InputError("debug=true runs in this process. Leave hydra/launcher out.")
         workers = checked("workers", settings["workers"], Count | Literal["auto"])
         save = [settings["save"]] if isinstance(settings["save"], str) else settings["save"] or []
-        output_dir = Path(checked("output_dir", settings["output_dir"], str)).expanduser()
         workshop = Workshop(
-            output_dir,
+            Path(str(checked("output_dir", settings["output_dir"], str))).expanduser(),
             tuple(checked("save", save, list[Literal[KEEPABLE]])),  # type: ignore[valid-type]
             tuple(self.config_dirs),
             search_path=digest([str(Path(entry).absolute()) for entry in [*sys.path, *self.config_dirs]]),
