@@ -7,8 +7,10 @@ RUN := $(BIN)/python -m bench.run
 # Each of these targets runs the experiment file of its name, with _ for -. ARGS adds overrides: ARGS="seed=0-4".
 PAPER := drift-table1 drift-figure1 drift-mu dcbrs-figure1 dcbrs-table1 dcbrs-table2
 LEADERBOARD := leaderboard-diverse leaderboard-drift memory-sizes split-mnist-table
-LEADERBOARD += leaderboard-edges leaderboard-noise leaderboard-banking77 leaderboard-streams
+LEADERBOARD += leaderboard-edges leaderboard-noise
+LEADERBOARD += leaderboard-banking77 leaderboard-cifar10 leaderboard-streams
 BEYOND := cover-table cover-unmerged cover-elsewhere recommended-ablation drift-remedy-table drift-remedy-figure
+BOARDS ?= diverse drift edges banking77 cifar10
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings
 
 .PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune benchmark benchmark-gpu $(EXPERIMENTS)
@@ -50,9 +52,8 @@ leaderboard: $(LEADERBOARD) ## the baselines, the memory sizes and the Split-MNI
 
 beyond: $(BEYOND) ## cover, the recommended learner and the drift remedy
 
-tune: $(READY) ## choose the leaderboard's keys on validation data
-	$(BIN)/python -m bench.tune experiment=leaderboard_diverse $(ARGS)
-	$(BIN)/python -m bench.tune experiment=leaderboard_drift $(ARGS)
+tune: $(READY) ## choose the leaderboards' keys on validation data; BOARDS=drift for one
+	set -e; for board in $(BOARDS); do $(BIN)/python -m bench.tune experiment=leaderboard_$$board $(ARGS); done
 
 benchmark: $(READY) ## speed and memory beside plain PyTorch and Avalanche
 	$(BIN)/python benchmarks/compare.py $(ARGS)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bench.memory.policies.cbrs import CBRS
     from bench.memory.policies.cover import Cover
     from bench.memory.policies.dcbrs import DCBRS
+    from bench.memory.policies.guarded import GuardedCover
     from bench.memory.policies.reservoir import Reservoir
     from bench.memory.replay import ReplayMemory
     from bench.sweep.api import run_sweep
@@ -48,13 +49,14 @@ _MODULES = {
     "bench.memory.policies.cbrs": ["CBRS"],
     "bench.memory.policies.cover": ["Cover"],
     "bench.memory.policies.dcbrs": ["DCBRS"],
+    "bench.memory.policies.guarded": ["GuardedCover"],
     "bench.memory.policies.reservoir": ["Reservoir"],
     "bench.memory.replay": ["ReplayMemory"],
     "bench.sweep.api": ["run_sweep"],
     "bench.sweep.results": ["Results", "load_results"],
 }
 __all__ = [
-    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "InputError", "Learner",
+    "CBRS", "DCBRS", "Audit", "Batch", "Buffer", "Cover", "GradientLearner", "GuardedCover", "InputError", "Learner",
     "LogitAdjustedLoss", "Loss", "Policy", "Prototypes", "Repair", "ReplayMemory", "Reservoir", "Results", "Sample",
     "Step", "Task", "audit", "audit_predictions", "check_learner", "check_policy", "load_results", "repair",
     "run_sweep",

@@ -15,11 +15,12 @@ GROUPS = [*PARTS, "method", "experiment"]
 # A user's folder may have had these names before conf/ did, so there the user's file wins.
 ADDED_LATER = {
     "dataset": {"banking77", "electricity", "weather"},
+    "memory": {"cover_guarded"},
     "model": {"reduced_resnet18"},
     "method": {"agem", "ewc", "lwf", "prototypes", "randumb", "scr", "slda"}
-    | {"forest", "forest_resampled", "joint_balanced"},
+    | {"cover_guarded", "forest", "forest_resampled", "joint_balanced", "mir_weighted"},
     "experiment": {"own_data", "prequential", "split_cifar10"}
-    | {"leaderboard_banking77", "leaderboard_edges", "leaderboard_noise", "leaderboard_streams"},
+    | {f"leaderboard_{name}" for name in ("banking77", "cifar10", "edges", "noise", "streams")},
 }
 
 

@@ -69,6 +69,15 @@ def test_wrong_labels_do_not_win_a_share_of_another_class(shuffled):
     assert np.exp(lasting.log_priors[0])[astray].sum() < 0.97 * by_weight[astray].sum()  # equal, without purity
 
 
+def test_wrong_labels_among_classes_in_turn_never_hand_the_vote_to_the_forgetful_side():
+    rng, kinds, model = np.random.default_rng(0), np.repeat([0, 1, 2, 3], 1000), Prototypes()
+    x, votes = draw(kinds), []
+    labels = np.where(rng.random(len(kinds)) < 0.1, (kinds + rng.integers(1, 4, len(kinds))) % 4, kinds)
+    for start in range(0, len(x), 50):
+        votes.append(np.exp(model.partial_fit(x[start : start + 50], labels[start : start + 50]).horizons_.log_votes()))
+    assert min(lasting for lasting, _ in votes[20:]) > 0.5  # until the second class comes, there is nothing to forget
+
+
 def test_classes_may_appear_later_or_be_named_in_advance():
     late, early, names = Prototypes(), Prototypes(), ["pear", "fig", "watermelon"]
     for kind, name in enumerate(names):

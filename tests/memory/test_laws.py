@@ -115,6 +115,27 @@ def test_a_planted_rare_cluster_is_kept_where_cbrs_loses_it(option):
     assert kept[0] >= 4 and kept[1] <= 1  # a uniform sample keeps 0.6
 
 
+def blobs(noise, rng):
+    """Four distant classes, one after another. Class 3 has a rare kind, which comes when the memory is long full."""
+    true = np.repeat(np.arange(4), 400)
+    rare = np.isin(np.arange(1600), rng.choice(np.arange(1300, 1600), 12, replace=False))
+    points = (rng.normal(size=(1600, 5)) + 12 * np.eye(5)[np.where(rare, 4, true)]).astype(np.float32)
+    wrong = (rng.random(1600) < noise) & ~rare
+    return points, np.where(wrong, (true + rng.integers(1, 4, 1600)) % 4, true).tolist(), wrong, rare
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_guarded_cover_keeps_fewer_wrong_labels_than_cover_and_still_keeps_a_rare_kind(seed):
+    points, labels, wrong, rare = blobs(0.1, np.random.default_rng(seed))
+    plain, guarded = (Play(make(), 120, labels, features=points).kept for make in (bench.Cover, bench.GuardedCover))
+    assert wrong[guarded].sum() < wrong[plain].sum() / 2 and rare[guarded].sum() >= 3  # uniform: 0.9
+
+
+def test_guarded_cover_starves_no_new_class_where_labels_are_right():
+    points, labels, _, _ = blobs(0, np.random.default_rng(0))
+    assert set(Play(bench.GuardedCover(), 40, labels, features=points).buffer.counts.values()) == {10}
+
+
 def test_the_oracle_balances_subclasses():
     subclass = np.random.default_rng(0).random(2000) < 0.05
     assert abs(subclass[Play(OracleDCBRS(), 40, [0] * 2000, subclass=subclass.astype(int)).kept].sum() - 20) <= 1

@@ -19,7 +19,7 @@ from bench.memory.policies.greedy import GreedyBalancer
 from bench.memory.policies.prs import PRS
 from bench.memory.policies.ring import Ring
 
-PUBLIC = [bench.Reservoir, bench.CBRS, bench.DCBRS, bench.Cover]
+PUBLIC = [bench.Reservoir, bench.CBRS, bench.DCBRS, bench.Cover, bench.GuardedCover]
 POLICIES = [*PUBLIC, OracleDCBRS, GreedyBalancer, PRS, Ring, lambda: bench.DCBRS(counts="arrivals")]
 
 
@@ -50,7 +50,7 @@ def test_the_example_loop_remembers_the_early_digits(tmp_path, monkeypatch, caps
     assert int(re.search(r"(\d+)%", capsys.readouterr().out)[1]) > 70
 
 
-@pytest.mark.parametrize("policy", [bench.Reservoir, bench.CBRS, bench.DCBRS, bench.Cover])
+@pytest.mark.parametrize("policy", PUBLIC)
 @pytest.mark.parametrize("pause", [0, 1, 12])
 def test_a_restored_memory_goes_on_exactly_as_the_original(policy, pause):
     torch.manual_seed(0)

@@ -43,14 +43,7 @@ class Cover(Policy):
             positions, norms = self._positions(slots, memory)
         if len(slots) == 1:  # more classes than slots
             return None
-
-        if not self.merges_left.get(label):
-            self.kind[slots] = _find_kinds(positions, norms, self.kinds)
-            self.merges_left[label] = len(slots)
-        self.merges_left[label] -= 1
-        kinds = self.kind[slots].astype(np.intp)
-        commonest = (kinds == np.bincount(kinds).argmax()).nonzero()[0]
-        freed = self._merge_closest(slots[commonest], positions.take(commonest, 0), norms[commonest], memory)
+        freed = self._free_one(label, slots, positions, norms, memory)
         return None if freed == new else freed
 
     def stored(self, slot: int, sample: Sample, memory: Buffer) -> None:
@@ -63,6 +56,15 @@ class Cover(Policy):
 
     def inherit(self, earlier: Self, origins: np.ndarray, memory: Buffer) -> None:
         self.weights[: len(origins)] += earlier.weights[origins] - 1
+
+    def _free_one(self, label: int, slots: np.ndarray, positions: np.ndarray, norms: np.ndarray, memory: Buffer) -> int:
+        if not self.merges_left.get(label):
+            self.kind[slots] = _find_kinds(positions, norms, self.kinds)
+            self.merges_left[label] = len(slots)
+        self.merges_left[label] -= 1
+        kinds = self.kind[slots].astype(np.intp)
+        commonest = (kinds == np.bincount(kinds).argmax()).nonzero()[0]
+        return self._merge_closest(slots[commonest], positions.take(commonest, 0), norms[commonest], memory)
 
     def _make_room(self, slot: int, memory: Buffer) -> None:
         if not len(self.weights):

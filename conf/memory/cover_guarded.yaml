@@ -1,0 +1,4 @@
+_target_: bench.memory.policies.guarded.GuardedCover
+size: 500
+kinds: 5
+candidates: 8
