@@ -60,7 +60,7 @@ class Composer:
             Path(str(checked("output_dir", settings["output_dir"], str))).expanduser(),
             tuple(checked("save", save, list[Literal[KEEPABLE]])),  # type: ignore[valid-type]
             tuple(self.config_dirs),
-            search_path=digest([str(Path(entry).absolute()) for entry in [*sys.path, *self.config_dirs]]),
+            search_path=digest([str(entry.absolute()) for entry in [*map(Path, sys.path), *self.config_dirs]]),
         )
         report = {key: checked(f"report.{key}", settings["report"][key], kind) for key, kind in REPORT_KEYS.items()}
         return Sweep(

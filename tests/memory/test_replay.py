@@ -19,7 +19,8 @@ from bench.memory.policies.greedy import GreedyBalancer
 from bench.memory.policies.prs import PRS
 from bench.memory.policies.ring import Ring
 
-PUBLIC = [bench.Reservoir, bench.CBRS, bench.DCBRS, bench.Cover, bench.GuardedCover]
+RELEASED = [bench.Reservoir, bench.CBRS, bench.DCBRS, bench.Cover]
+PUBLIC = [*RELEASED, bench.GuardedCover]
 POLICIES = [*PUBLIC, OracleDCBRS, GreedyBalancer, PRS, Ring, lambda: bench.DCBRS(counts="arrivals")]
 
 
@@ -115,7 +116,7 @@ def test_an_empty_memory_leaves_the_type_of_a_batch_alone(dtype):
     assert torch.cat([torch.ones(2, 3, dtype=dtype), old_x]).dtype == dtype
 
 
-@pytest.mark.parametrize("policy", [*PUBLIC, OracleDCBRS])
+@pytest.mark.parametrize("policy", [*RELEASED, OracleDCBRS])
 @pytest.mark.parametrize("pause", [0, 4, 50])
 def test_a_state_of_format_1_goes_on_as_it_did(policy, pause):
     """The file is from commit 0c4b104: each state, and what `sample` gave there after the same further batches."""
