@@ -229,3 +229,23 @@ def test_a_figure_says_what_it_leaves_out_and_never_crowds_its_lines(monkeypatch
     figure = style.lines(table, "", "")
     assert "2 of 3 panels" in figure.get_suptitle() and [len(axis.lines) for axis in figure.axes] == [7, 7]
     assert not style.lines(table[:8], "", "").get_suptitle()
+
+
+def leaderboard_of(folder):
+    change(folder / "sweep.json", lambda manifest: manifest["report"].update(extras=["leaderboard"]))
+    build_report(folder)
+    assert (folder / "figures" / "leaderboard_1_bytes.png").is_file()
+    rows = (folder / "tables" / "leaderboard_1.md").read_text().splitlines()[2:]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]
+
+
+def test_a_leaderboard_puts_the_best_first_and_pairs_the_rest_with_the_baseline(folder):
+    best, other = leaderboard_of(folder)
+    assert best[:3] == ["cbrs", "3", "85.0 ± 12.4"] and other[:3] == ["reservoir", "3", "73.3 ± 14.3"]
+    assert other[4].startswith("-11.7 ± ") and not best[4]
+
+
+def test_a_leaderboard_of_one_method_names_it(folder):
+    change(folder / "sweep.json", lambda manifest: manifest.update(runs=manifest["runs"][:1]))
+    ((name, *_),) = leaderboard_of(folder)
+    assert name == "reservoir"

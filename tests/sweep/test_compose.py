@@ -145,6 +145,7 @@ def test_hydra_s_own_account_of_a_config(tmp_path):
         "experiment=drift stream.cycles=1,2",
         "stream=shuffled evaluation.every=50 stream.checkpoints=2,3",
         "+trainer.optimizer.lr=0.1 trainer.lr=0.1,0.2",
+        "learner=scr memory.size=20 imbalance.factors=[0.1] trainer.head=linear,ncm",
     ],
 )
 def test_a_key_that_cannot_matter_makes_no_second_run(line):

@@ -20,7 +20,10 @@ def leaderboard(results: Tables) -> Iterator[Section]:
         versus = pairs[(pairs["within"] == setting) & pairs["baseline"].map(lambda name: baseline in name.split())]
         versus = versus.drop_duplicates("compared").set_index("compared").reindex(score.index)
         told = runs.groupby("variant")["task_ends"].any()
-        cells = pd.DataFrame({"method": [f"{v} (told task ends)" if told[v] else v for v in score.index]}, score.index)
+        chosen = runs.iloc[0].reindex(["method", "learner", "memory"]).dropna()
+        only = next(iter(chosen[chosen != "none"]), "network")  # a lone method has no variant
+        names = [(variant or only) + " (told task ends)" * bool(told[variant]) for variant in score.index]
+        cells = pd.DataFrame({"method": names}, score.index)
         cells["seeds"] = [f"{n} (fewer)" if n < score["n"].max() else n for n in score["n"]]
         for name in shown:
             if stats[name]["mean"].notna().any():
