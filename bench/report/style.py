@@ -93,16 +93,35 @@ def forest(table: pd.DataFrame, label: str, zero: bool = False) -> Figure:
     return figure
 
 
+def _apart(x: np.ndarray, y: np.ndarray, gap: float) -> np.ndarray:
+    """Heights for the points' labels. One that a higher neighbour's would cover moves down."""
+    heights, order = y.astype(float), np.argsort(-y)
+    for rank, point in enumerate(order):
+        above = order[:rank][abs(x[order[:rank]] - x[point]) <= 0.06 * (np.ptp(x) + 1)]
+        heights[point] = (heights[above] - gap).min(initial=y[point])
+    return heights
+
+
 def named_points(table: pd.DataFrame, x_label: str, y_label: str) -> Figure:
     """One point per row from `x`, `mean` and `ci95`. Each has a number, since names would overlap."""
     figure, (axis,) = panels(1, 6 + _label_width(table.index), max(3.6, 0.2 * len(table)))
-    for number, (name, row) in enumerate(table.iterrows(), start=1):
-        look: dict[str, Any] = {"color": COLOURS[0], "elinewidth": 0.8, "markersize": 4}
-        axis.errorbar(row["x"], row["mean"], row["ci95"], fmt="o", **look)
-        axis.annotate(str(number), (row["x"], row["mean"]), (4, 2), textcoords="offset points", size=8)
-        axis.plot([], [], " ", label=f"{number}  {short(name)}")
+    axis.errorbar(table["x"], table["mean"], table["ci95"], fmt="o", color=COLOURS[0], elinewidth=0.8, markersize=4)
+    heights = _apart(np.log1p(table["x"].to_numpy()), table["mean"].to_numpy(), 0.04 * np.ptp(axis.get_ylim()))
+    for number, (name, row) in enumerate(table.iterrows()):
+        look: dict[str, Any] = {
+            "size": 8,
+            "va": "center",
+            "arrowprops": {"arrowstyle": "-", "color": "grey", "lw": 0.4},
+        }
+        place = (row["x"], row["mean"]), (14, heights[number])
+        axis.annotate(str(number + 1), *place, textcoords=("offset points", "data"), **look)
+        axis.plot([], [], " ", label=f"{number + 1}  {short(name)}")
+    low, high = table["x"].min() / 2 - 0.1, 2 * table["x"].max() + 1
     axis.set_xscale("symlog", linthresh=1)  # a learner may keep nothing
-    axis.set(xlabel=x_label, ylabel=y_label, xlim=(table["x"].min() / 2 - 0.1, 2 * table["x"].max() + 1))
+    steps = (1, 2, 5) if high < 300 * max(low, 1) else (1,)
+    ticks = [tick for tick in (0, *(step * 10**power for power in range(9) for step in steps)) if low <= tick <= high]
+    axis.set_xticks(ticks, [f"{tick:,}" for tick in ticks])  # matplotlib's own would be formulas, which are off
+    axis.set(xlabel=x_label, ylabel=y_label, xlim=(low, high))
     figure.legend(loc="outside right upper", handlelength=0, frameon=False)
     return figure
 

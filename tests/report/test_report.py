@@ -249,3 +249,11 @@ def test_a_leaderboard_of_one_method_names_it(folder):
     change(folder / "sweep.json", lambda manifest: manifest.update(runs=manifest["runs"][:1]))
     ((name, *_),) = leaderboard_of(folder)
     assert name == "reservoir"
+
+
+def test_points_against_bytes_have_plain_ticks_and_labels_that_do_not_cover_each_other():
+    table = pd.DataFrame({"x": [260, 260, 261, 140], "mean": [76.1, 76.1, 75.9, 40], "ci95": 1}, list("abcd"))
+    (axis,) = style.named_points(table, "kB", "accuracy").axes
+    assert [tick.get_text() for tick in axis.get_xticklabels()] == ["100", "200", "500"]
+    heights = [text.xyann[1] for text in axis.texts]
+    assert (np.diff(heights) < -1).all() and (heights[0], heights[-1]) == (76.1, 40)
