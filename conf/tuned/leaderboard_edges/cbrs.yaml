@@ -1,0 +1,7 @@
+# @package _global_
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 74.3 at trainer.lr=0.0003
+# 75.5 at trainer.lr=0.001
+# 74.4 at trainer.lr=0.003
+trainer:
+  lr: 0.001

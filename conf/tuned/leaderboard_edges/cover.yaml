@@ -1,0 +1,7 @@
+# @package _global_
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 80.7 at trainer.lr=0.0003
+# 81.7 at trainer.lr=0.001
+# 81.6 at trainer.lr=0.003
+trainer:
+  lr: 0.001
