@@ -20,7 +20,7 @@ ADDED_LATER = {
     "method": {"agem", "ewc", "lwf", "prototypes", "randumb", "scr", "slda"}
     | {"cover_guarded", "forest", "forest_resampled", "joint_balanced", "mir_weighted"},
     "experiment": {"own_data", "prequential", "split_cifar10"}
-    | {f"leaderboard_{name}" for name in ("banking77", "cifar10", "edges", "noise", "streams")},
+    | {f"leaderboard_{name}" for name in ("banking77", "cifar10", "edges", "noise", "pixels", "streams")},
 }
 
 
