@@ -1,0 +1,7 @@
+# @package _global_
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 37.0 at trainer.lr=0.0003
+# 37.2 at trainer.lr=0.001
+# 35.6 at trainer.lr=0.003
+trainer:
+  lr: 0.001
