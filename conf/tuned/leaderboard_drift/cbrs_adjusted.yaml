@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 89.3 at 0.015, 89.0 at 0.05, 86.8 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.5 at trainer.lr=0.015
+# 89.2 at trainer.lr=0.05
+# 87.9 at trainer.lr=0.15
+# 89.7 at trainer.lr=0.0045
+# 89.6 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0045

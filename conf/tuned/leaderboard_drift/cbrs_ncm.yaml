@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 87.5 at 0.015, 87.5 at 0.05, 86.9 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 87.2 at trainer.lr=0.015
+# 87.1 at trainer.lr=0.05
+# 86.7 at trainer.lr=0.15
+# 87.2 at trainer.lr=0.0045
+# 87.2 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0045

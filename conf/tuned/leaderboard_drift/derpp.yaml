@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 85.8 at 0.015, 35.9 at 0.05
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 87.2 at trainer.lr=0.015
+# 55.9 at trainer.lr=0.05
+# 88.6 at trainer.lr=0.0045
+# 88.5 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0045

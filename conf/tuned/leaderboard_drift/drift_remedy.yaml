@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 90.0 at 0.015, 89.9 at 0.05, 89.9 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.9 at trainer.lr=0.015
+# 90.1 at trainer.lr=0.05
+# 89.8 at trainer.lr=0.15
 trainer:
-  lr: 0.015
+  lr: 0.05

@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 88.7 at 0.015, 87.8 at 0.05, 87.0 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.0 at trainer.lr=0.015
+# 88.8 at trainer.lr=0.05
+# 87.3 at trainer.lr=0.15
+# 89.0 at trainer.lr=0.0045
 trainer:
   lr: 0.015

@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 88.5 at 0.015, 87.9 at 0.05, 84.6 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.2 at trainer.lr=0.015
+# 88.8 at trainer.lr=0.05
+# 84.4 at trainer.lr=0.15
+# 89.3 at trainer.lr=0.0045
+# 89.3 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0045

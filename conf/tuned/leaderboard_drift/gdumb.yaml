@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 79.2 at 0.0003, 80.0 at 0.001, 79.5 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 79.7 at trainer.lr=0.0003
+# 80.4 at trainer.lr=0.001
+# 80.1 at trainer.lr=0.003
 trainer:
   lr: 0.001

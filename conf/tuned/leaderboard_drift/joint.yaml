@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 90.1 at 0.0003, 91.1 at 0.001, 90.5 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 90.6 at trainer.lr=0.0003
+# 90.8 at trainer.lr=0.001
+# 90.3 at trainer.lr=0.003
 trainer:
   lr: 0.001

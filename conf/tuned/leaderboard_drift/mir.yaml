@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 88.7 at 0.015, 87.7 at 0.05, 85.4 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.1 at trainer.lr=0.015
+# 88.5 at trainer.lr=0.05
+# 85.5 at trainer.lr=0.15
+# 89.3 at trainer.lr=0.0045
+# 89.4 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0013

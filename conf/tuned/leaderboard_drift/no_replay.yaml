@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 84.8 at 0.015, 80.2 at 0.05, 77.1 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 86.0 at trainer.lr=0.015
+# 80.8 at trainer.lr=0.05
+# 74.3 at trainer.lr=0.15
+# 87.4 at trainer.lr=0.0045
+# 87.9 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0013

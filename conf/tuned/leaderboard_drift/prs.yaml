@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 88.5 at 0.015, 88.1 at 0.05, 87.5 at 0.15
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 89.0 at trainer.lr=0.015
+# 88.6 at trainer.lr=0.05
+# 87.6 at trainer.lr=0.15
+# 89.3 at trainer.lr=0.0045
+# 89.3 at trainer.lr=0.0013
 trainer:
-  lr: 0.015
+  lr: 0.0013
