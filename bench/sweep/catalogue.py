@@ -35,6 +35,13 @@ def replacing(folders: Sequence[Path]) -> dict[Path, Path]:
     return {name: folder / name for folder in reversed(folders) for name in names if (folder / name).is_file()}
 
 
+def tuned_for_another(experiment: str, method: str, folders: Sequence[Path]) -> bool:
+    """Whether built-in tuned values would reach a user's experiment or method that only shares their name."""
+    own, tuned = replacing(folders), Path("tuned", experiment, f"{method}.yaml")
+    namesakes = {Path("experiment", f"{experiment}.yaml"), Path("method", f"{method}.yaml")}
+    return (CONF / tuned).is_file() and tuned not in own and bool(namesakes & own.keys())
+
+
 def check_config_dirs(folders: list[Path]) -> None:
     for folder in folders:
         if not folder.is_dir():

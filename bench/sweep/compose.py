@@ -17,7 +17,7 @@ from bench.core.options import Config, Count, checked
 from bench.core.spec import digest, select
 from bench.core.store import KEEPABLE
 from bench.sweep import arguments, hydra_files
-from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, options
+from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, options, tuned_for_another
 from bench.sweep.plan import Run, Sweep, Workshop
 from bench.sweep.values import ABSENT, RUN_KEYS, SWEEP_KEYS, with_values
 
@@ -126,12 +126,15 @@ class Composer:
     def _load(self, choice: dict[str, str]) -> tuple[Config, dict[str, str]]:
         choice = {group: option for group, option in choice.items() if (group, option) != ("experiment", "none")}
         if (key := tuple(sorted(choice.items()))) not in self._loaded:
-            config = hydra_files.load([f"{group}={option}" for group, option in key], self.config_dirs)
+            config = hydra_files.load(picked := [f"{group}={option}" for group, option in key], self.config_dirs)
+            names = config.hydra.runtime.choices
+            if "tuned" not in choice and tuned_for_another(names["experiment"], names["method"], self.config_dirs):
+                config = hydra_files.load([*picked, "tuned=none"], self.config_dirs)
             plain = hydra_files.job_part(config)
             if unknown := plain.keys() - {*RUN_KEYS, *SWEEP_KEYS, *CHOICES, "protocol"}:
                 raise InputError(f"Unknown key {min(unknown)} in a YAML file. Check its spelling and its indentation.")
             plain |= {group: {} for group in PARTS if group not in plain}
-            self._loaded[key] = plain, {group: config.hydra.runtime.choices[group] for group in GROUPS}
+            self._loaded[key] = plain, {group: names[group] for group in GROUPS}
         return self._loaded[key]
 
 
