@@ -7,10 +7,10 @@ RUN := $(BIN)/python -m bench.run
 # Each of these targets runs the experiment file of its name, with _ for -. ARGS adds overrides: ARGS="seed=0-4".
 PAPER := drift-table1 drift-figure1 drift-mu dcbrs-figure1 dcbrs-table1 dcbrs-table2
 LEADERBOARD := leaderboard-diverse leaderboard-drift memory-sizes split-mnist-table
-LEADERBOARD += leaderboard-edges leaderboard-pixels leaderboard-noise
+LEADERBOARD += leaderboard-edges leaderboard-noise
 LEADERBOARD += leaderboard-banking77 leaderboard-cifar10 leaderboard-streams
 BEYOND := cover-table cover-unmerged cover-elsewhere recommended-ablation drift-remedy-table drift-remedy-figure
-BOARDS ?= diverse drift edges pixels banking77 cifar10
+BOARDS ?= diverse drift edges banking77 cifar10
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings
 
 .PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune benchmark benchmark-gpu $(EXPERIMENTS)

@@ -1,6 +1,7 @@
 # @package _global_
 sweep:
-  - dataset=mnist,fashion_mnist seed=0-9 method=no_replay,joint,er,ring,prs,cbrs,dcbrs,er_ace,derpp,gdumb,cover,recommended
-  - dataset=mnist,fashion_mnist seed=0-4 method=mir,gss,herding,dcbrs_latent  # slow: they ask the live model
+  - dataset=mnist,fashion_mnist seed=0-9 method=no_replay,joint,joint_balanced,er,ring,prs,cbrs,dcbrs,er_ace,derpp,gdumb
+  - dataset=mnist,fashion_mnist seed=0-9 method=cover,recommended,slda,randumb,prototypes
+  - dataset=mnist,fashion_mnist seed=0-4 method=mir_weighted,gss,herding,dcbrs_latent,lwf,ewc,agem,scr  # the slow ones
 report:
   extras: [leaderboard]

@@ -1,5 +1,5 @@
 # @package _global_
-# D-CBRS's scenario with one encoder for all. leaderboard_pixels is the same on pixels.
+# D-CBRS's scenario with one encoder for all. leaderboard_diverse has these methods on pixels.
 defaults:
   - override /encoder: edges
 sweep:

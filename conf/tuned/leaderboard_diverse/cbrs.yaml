@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 71.6 at 0.0003, 71.9 at 0.001, 67.5 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 76.5 at trainer.lr=0.0003
+# 75.5 at trainer.lr=0.001
+# 71.0 at trainer.lr=0.003
+# 76.0 at trainer.lr=9e-05
 trainer:
-  lr: 0.001
+  lr: 0.0003

@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 80.5 at 0.0003, 80.2 at 0.001, 74.2 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 82.0 at trainer.lr=0.0003
+# 81.9 at trainer.lr=0.001
+# 77.4 at trainer.lr=0.003
+# 82.1 at trainer.lr=9e-05
+# 77.5 at trainer.lr=2.7e-05
 trainer:
-  lr: 0.0003
+  lr: 9.0e-05

@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 80.0 at 0.0003, 78.6 at 0.001, 75.0 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 81.4 at trainer.lr=0.0003
+# 80.5 at trainer.lr=0.001
+# 76.1 at trainer.lr=0.003
+# 80.7 at trainer.lr=9e-05
 trainer:
   lr: 0.0003

@@ -1,4 +1,9 @@
 # @package _global_
-# Validation accuracy: 73.7 at 0.0003, 73.5 at 0.001, 67.3 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 78.1 at trainer.lr=0.0003
+# 77.2 at trainer.lr=0.001
+# 72.7 at trainer.lr=0.003
+# 78.8 at trainer.lr=9e-05
+# 73.9 at trainer.lr=2.7e-05
 trainer:
-  lr: 0.0003
+  lr: 9.0e-05

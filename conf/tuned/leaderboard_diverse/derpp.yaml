@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 73.8 at 0.0003, 73.2 at 0.001, 73.6 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 73.9 at trainer.lr=0.0003
+# 73.9 at trainer.lr=0.001
+# 73.6 at trainer.lr=0.003
 trainer:
-  lr: 0.0003
+  lr: 0.001

@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 73.2 at 0.0003, 73.6 at 0.001, 67.4 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 73.7 at trainer.lr=0.0003
+# 70.8 at trainer.lr=0.001
+# 66.3 at trainer.lr=0.003
+# 72.0 at trainer.lr=9e-05
 trainer:
-  lr: 0.001
+  lr: 0.0003

@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 71.4 at 0.0003, 71.7 at 0.001, 63.7 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 71.9 at trainer.lr=0.0003
+# 72.0 at trainer.lr=0.001
+# 62.7 at trainer.lr=0.003
 trainer:
   lr: 0.001

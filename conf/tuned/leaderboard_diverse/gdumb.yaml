@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 70.5 at 0.0003, 70.5 at 0.001, 70.7 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 74.3 at trainer.lr=0.0003
+# 74.5 at trainer.lr=0.001
+# 75.2 at trainer.lr=0.003
+# 74.5 at trainer.lr=0.009
 trainer:
   lr: 0.003

@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 19.7 at 0.0003, 19.7 at 0.001, 19.7 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 20.1 at trainer.lr=0.0003
+# 20.1 at trainer.lr=0.001
+# 20.1 at trainer.lr=0.003
+# 20.1 at trainer.lr=9e-05
 trainer:
   lr: 0.0003

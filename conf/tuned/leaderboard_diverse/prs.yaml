@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 72.5 at 0.0003, 71.5 at 0.001, 65.7 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 76.6 at trainer.lr=0.0003
+# 76.2 at trainer.lr=0.001
+# 71.8 at trainer.lr=0.003
+# 75.9 at trainer.lr=9e-05
 trainer:
   lr: 0.0003

@@ -1,4 +1,7 @@
 # @package _global_
-# Validation accuracy: 84.5 at 0.00012, 85.5 at 0.0004, 84.9 at 0.0012
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 86.4 at trainer.lr=0.00012
+# 87.0 at trainer.lr=0.0004
+# 85.8 at trainer.lr=0.0012
 trainer:
   lr: 0.0004

@@ -1,4 +1,8 @@
 # @package _global_
-# Validation accuracy: 71.1 at 0.0003, 69.1 at 0.001, 66.7 at 0.003
+# Validation scores, each the mean over 3 seeds and the experiment's settings:
+# 76.3 at trainer.lr=0.0003
+# 76.0 at trainer.lr=0.001
+# 72.9 at trainer.lr=0.003
+# 75.7 at trainer.lr=9e-05
 trainer:
   lr: 0.0003

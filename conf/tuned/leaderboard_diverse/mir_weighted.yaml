@@ -1,8 +1,8 @@
 # @package _global_
 # Validation scores, each the mean over 3 seeds and the experiment's settings:
-# 76.2 at trainer.lr=0.0003
-# 74.8 at trainer.lr=0.001
-# 67.8 at trainer.lr=0.003
-# 76.0 at trainer.lr=9e-05
+# 73.3 at trainer.lr=0.0003
+# 72.2 at trainer.lr=0.001
+# 70.0 at trainer.lr=0.003
+# 71.7 at trainer.lr=9e-05
 trainer:
   lr: 0.0003
