@@ -49,12 +49,13 @@ def resnet18(shape: tuple[int, ...], classes: int) -> nn.Module:
 
 
 class Normalise(nn.Module):
-    def __init__(self, mean: list[float], std: list[float]) -> None:
+    def __init__(self, mean: list[float], std: list[float], layout: torch.memory_format) -> None:
         super().__init__()
+        self.layout = layout
         self.mean, self.std = (nn.Buffer(torch.tensor(values).view(-1, 1, 1)) for values in (mean, std))
 
     def forward(self, x: Tensor) -> Tensor:
-        return ((x - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+        return ((x - self.mean) / self.std).contiguous(memory_format=self.layout)
 
 
 class Residual(nn.Module):
@@ -80,10 +81,13 @@ def reduced_resnet18(
     if not {len(mean), len(std)} <= {1, shape[0]}:
         raise InputError(f"The images have {shape[0]} channels. Give model.mean and model.std one value, or one each.")
     widths = [filters * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
-    stem = [Normalise(mean, std), *_normed(shape[0], filters, 3), nn.ReLU(inplace=True)]
+    # Channels last is faster on a CPU. But in that layout torch 2.14 corrupts memory in a strided 1×1 convolution with
+    # fewer channels than a vector register holds: 8 with AVX2, and AVX-512 holds 16.
+    layout = torch.channels_last if filters >= 16 else torch.contiguous_format
+    stem = [Normalise(mean, std, layout), *_normed(shape[0], filters, 3), nn.ReLU(inplace=True)]
     head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(widths[-1], classes)]
     model = nn.Sequential(*stem, *(Residual(*pair) for pair in pairwise(widths)), *head)
-    return model.to(memory_format=torch.channels_last)  # faster on a CPU
+    return model.to(memory_format=layout)
 
 
 def _need_images(name: str, shape: tuple[int, ...]) -> None:

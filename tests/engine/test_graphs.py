@@ -83,13 +83,18 @@ def outcome(line, together=True):
         "model=reduced_resnet18 model.filters=1 trainer.optimizer=sgd trainer.momentum=0.5 trainer.average=4",
     ],
 )
-def test_a_graph_takes_exactly_the_eager_steps(keys, recordings, monkeypatch):
+def test_a_graph_takes_the_eager_steps(keys, recordings, monkeypatch):
     """Warm-up steps are among them, so one too many or too few would show."""
     expected = outcome(f"{BRIEF} {keys}", together=False)
     monkeypatch.setattr(cohorts, "fixed_width", lambda trial: 2)
     for module in (drawing, graphs):
         monkeypatch.setattr(module, "LOOKAHEAD", 4)
-    np.testing.assert_equal(outcome(f"{BRIEF} {keys} {GRAPH}"), expected)
+    found = outcome(f"{BRIEF} {keys} {GRAPH}")
+    for (arrays, kept, size), (eager_arrays, eager_kept, eager_size) in zip(found, expected, strict=True):
+        np.testing.assert_equal((arrays, size), (eager_arrays, eager_size))
+        # On some CPUs the last bits of a run's weights depend on whether it is stacked with others.
+        for key, weights in eager_kept["model"].items():
+            np.testing.assert_allclose(kept["model"][key], weights, rtol=1e-5, atol=1e-6)
     assert recordings
 
 

@@ -23,9 +23,12 @@ RELEASED = json.loads((Path(__file__).parent / "released.json").read_text())
 
 @pytest.mark.parametrize("line", RELEASED)
 def test_every_released_method_gives_what_it_gave(line):
-    """The figures are from version 0.1.0. Another CPU may round a few samples the other way."""
+    """The figures are from version 0.1.0. Another CPU may round a few samples the other way.
+
+    In cover, rounding can change what is stored, so those runs have 0.1.0's figure from a second kind of CPU too.
+    """
     (arrays,), then = train(configs(line)), RELEASED[line]
-    assert final(arrays).overall == pytest.approx(then["accuracy"], abs=1.5)
+    assert final(arrays).overall in [pytest.approx(then[key], abs=1.5) for key in then.keys() - {"memory"}]
     assert then["memory"] in (None, arrays["memory_ids"].tolist())
 
 

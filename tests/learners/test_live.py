@@ -31,6 +31,15 @@ def test_a_step_harms_the_same_input_of_another_class_and_leaves_the_model_alone
     assert not model.weight.any()
 
 
+@pytest.mark.parametrize("filters", [1, 3, 7, 15, 16])
+def test_a_narrow_resnet_has_gradients(filters):
+    """In the wrong memory layout, torch ends the process here on some CPUs."""
+    model = reduced_resnet18((3, 8, 8), 2, filters, [0.0], [1.0])
+    for _ in range(5):
+        model(torch.rand(20, 3, 8, 8)).square().sum().backward()
+    assert all(weights.grad.isfinite().all() for weights in model.parameters())
+
+
 def test_questions_do_not_move_batch_norm():
     model = reduced_resnet18((1, 8, 8), 2, 2, [0.0], [1.0]).train()
     live = live_model(model, np.random.default_rng(0).random((4, 1, 8, 8)), [0, 1, 0, 1])

@@ -190,11 +190,11 @@ def test_a_user_s_tuned_values_and_older_option_beat_the_built_in_ones(tmp_path,
 
 def test_built_in_tuned_values_spare_a_user_s_namesake_but_the_user_s_own_apply(tmp_path):
     def rates():
-        runs = Composer([tmp_path]).sweep(["experiment=leaderboard_diverse", "method=cbrs,cover"]).runs
+        runs = Composer([tmp_path]).sweep(["experiment=leaderboard_edges", "method=cbrs,cover"]).runs
         return [run.config["trainer"]["lr"] for run in runs]
 
     own = "# @package _global_\ntrainer:\n  lr: {}"
-    write(tmp_path, {"experiment/leaderboard_diverse.yaml": own.format(0.5)})
+    write(tmp_path, {"experiment/leaderboard_edges.yaml": own.format(0.5)})
     assert rates() == [0.5, 0.5]
-    write(tmp_path, {"tuned/leaderboard_diverse/cover.yaml": own.format(0.7)})
+    write(tmp_path, {"tuned/leaderboard_edges/cover.yaml": own.format(0.7)})
     assert rates() == [0.5, 0.7]
