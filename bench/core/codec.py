@@ -1,8 +1,9 @@
 """Saved state: plain arrays, and a JSON layout that says where each belongs."""
 
-import importlib
+import io
 import json
 import pickle
+import pkgutil
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.core.tags import FORMAT_1_TAGS, PLACES, TAGS
 
 LAYOUT = "layout"
 SEQUENCES = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
@@ -18,7 +20,7 @@ BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
 class Storable:
-    """Marks the classes of this package that a saved file may name. Reading one creates no other object."""
+    """Marks the classes that a saved file may name, each by its tag in tags.py. Reading one creates no other object."""
 
 
 class Writer:
@@ -60,10 +62,9 @@ class Writer:
             return ["objects", value.shape, self.lay_out(value.ravel().tolist())]
         if isinstance(value, np.ndarray):
             return ["array", self.add(np.array(value))]
-        kind = type(value)
-        if not kind.__module__.startswith("bench."):
-            return self.other(value)
-        return ["storable", kind.__module__, kind.__name__, self.lay_out(value.__getstate__() or {})]
+        if not (tag := TAGS.get(f"{type(value).__module__}:{type(value).__name__}")):
+            return self.other(value)  # a user's subclass
+        return ["tagged", tag, self.lay_out(value.__getstate__() or {})]
 
     def _container(self, value: Any) -> Any:
         if type(value) is defaultdict and value.default_factory in FACTORIES.values():
@@ -123,8 +124,10 @@ class Reader:
                 return self._shared[number]
             case ["generator", state]:
                 return _generator(self.filled(state), present)
+            case ["tagged", tag, state]:
+                return self.tagged(tag, self.filled(state))
             case ["storable", module, name, state]:
-                return _storable(module, name, self.filled(state))
+                return self.tagged(FORMAT_1_TAGS.get(f"{module}:{name}", f"{module}.{name}"), self.filled(state))
             case ["dict", items]:
                 return self.fill(present if isinstance(present, dict) else {}, items)
             case ["Counter", items]:
@@ -145,6 +148,17 @@ class Reader:
             target[name] = self.filled(item, target.get(name))
         return target
 
+    def tagged(self, tag: str, state: dict[str, Any]) -> Any:
+        if tag not in PLACES:
+            raise ValueError(f"it names {tag}, which is no part of a saved state")
+        kind = pkgutil.resolve_name(PLACES[tag])
+        value = kind.__new__(kind)
+        if hasattr(value, "__setstate__"):
+            value.__setstate__(state)
+        else:
+            vars(value).update(state)
+        return value
+
     def other(self, layout: Any, present: Any) -> Any:
         raise ValueError(f"its layout has an unknown part, {str(layout)[:40]}")
 
@@ -158,7 +172,16 @@ class Reader:
                 f"The file holds a pickled {kind}, and a pickle can run any code. "
                 "If you trust the file's source, load it with trusted=True."
             )
-        return pickle.loads(self.array(name).tobytes())
+        return _Unpickler(io.BytesIO(self.array(name).tobytes())).load()
+
+
+class _Unpickler(pickle.Unpickler):
+    """A user's subclass of a built-in learner is pickled with our classes inside, which may have moved since."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if tag := FORMAT_1_TAGS.get(f"{module}:{name}"):
+            return pkgutil.resolve_name(PLACES[tag])
+        return super().find_class(module, name)
 
 
 def _generator(state: dict[str, Any], present: Any) -> np.random.Generator:
@@ -170,15 +193,3 @@ def _generator(state: dict[str, Any], present: Any) -> np.random.Generator:
     bits = getattr(np.random, state["bit_generator"])(0)
     bits.state = state
     return np.random.Generator(bits)
-
-
-def _storable(module: str, name: str, state: dict[str, Any]) -> Any:
-    kind = getattr(importlib.import_module(module), name, None) if module.startswith("bench.") else None
-    if not (isinstance(kind, type) and issubclass(kind, Storable)):
-        raise ValueError(f"it names {module}.{name}, which is no part of a saved state")
-    value = kind.__new__(kind)
-    if hasattr(value, "__setstate__"):
-        value.__setstate__(state)
-    else:
-        vars(value).update(state)
-    return value

@@ -1,9 +1,7 @@
 """A classifier of raw rows. A run's loop drives one, and a user deploys that same object."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,14 +105,14 @@ class Predictor(Storable):
         index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
         return pd.DataFrame(self._answer_raw(rows).probabilities, index, self._classes.names)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """One file, written whole or not at all."""
-        saved.write(self, Path(path).expanduser())
+    def save(self, path: saved.File) -> None:
+        """To a path, which is written whole or not at all, or to an open binary file."""
+        saved.write(self, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str], trusted: bool = False) -> "Predictor":
+    def load(path: saved.File, trusted: bool = False) -> "Predictor":
         """A built-in learner runs no code from the file. Any other is a pickle, and loads only if it is `trusted`."""
-        if not isinstance(predictor := saved.read(Path(path).expanduser(), trusted), Predictor):
+        if not isinstance(predictor := saved.read(path, trusted), Predictor):
             raise InputError(f"{path} holds no predictor. Give a file that Predictor.save wrote.")
         return predictor
 

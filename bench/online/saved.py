@@ -1,8 +1,12 @@
 """A saved predictor's file: a zip of plain arrays, with a format version. docs/deploy.md gives the format."""
 
+import contextlib
+import io
+import os
+import shutil
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -10,9 +14,10 @@ from bench.core.codec import Reader, Writer
 from bench.core.errors import InputError
 from bench.core.store import DAMAGE, Arrays
 
-FORMAT = 1
+FORMAT = 2
 ZIP_START = b"PK\x03\x04"
 MARK = "skewbench_predictor_format"
+File = str | os.PathLike[str] | IO[bytes]
 
 
 def to_arrays(predictor: Any) -> dict[str, np.ndarray]:
@@ -27,27 +32,55 @@ def from_arrays(arrays: Arrays, source: object, trusted: bool) -> Any:
     return Reader(arrays, trusted).read()
 
 
-def write(predictor: Any, file: Path) -> None:
-    arrays, draft = to_arrays(predictor), file.parent / f".{uuid.uuid4().hex}"
+def write(predictor: Any, file: File) -> None:
+    if isinstance(file, io.TextIOBase):
+        raise InputError("The file is open for text. Open it with the mode 'wb'.")
     try:
-        with draft.open("wb") as content:
-            np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
-        draft.replace(file)
+        np.savez_compressed(packed := io.BytesIO(), **to_arrays(predictor))  # type: ignore[arg-type]
+        if isinstance(file, str | os.PathLike):
+            _replace(Path(file).expanduser().resolve(), packed.getvalue())
+        else:
+            file.write(packed.getvalue())
     except OSError as error:
-        raise InputError(f"Cannot write {file} ({error.strerror}). Check its folder and the free space.") from None
+        reason = error.strerror or error
+        raise InputError(f"Cannot write {file} ({reason}). Check its folder and the free space.") from None
+
+
+def _replace(file: Path, content: bytes) -> None:
+    """The file holds training rows, so the draft has its permissions before it has any content."""
+    earlier, draft = file.stat() if file.exists() else None, file.parent / f".{uuid.uuid4().hex}"
+    if earlier and not file.is_file():  # a device or a pipe cannot be replaced
+        file.write_bytes(content)
+        return
+    try:
+        draft.touch(0o600 if earlier else 0o666)
+        with draft.open("wb") as opened:
+            if earlier:
+                with contextlib.suppress(AttributeError, PermissionError):  # only root may give a file away
+                    os.chown(draft, earlier.st_uid, earlier.st_gid)
+                shutil.copymode(file, draft)
+            opened.write(content)
+            opened.flush()
+            os.fsync(opened.fileno())
+        if earlier and earlier.st_nlink > 1:  # a rename would leave the file's other names with the old content
+            with contextlib.suppress(OSError):
+                shutil.copyfile(draft, file)
+                return
+        draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def read(file: Path, trusted: bool) -> Any:
-    if not file.is_file():
+def read(file: File, trusted: bool) -> Any:
+    if isinstance(file, io.TextIOBase):
+        raise InputError("The file is open for text. Open it with the mode 'rb'.")
+    if isinstance(file, str | os.PathLike) and not Path(file).expanduser().is_file():
         raise InputError(f"There is no file {file}. Check the path.")
     try:
-        with file.open("rb") as content:
-            if content.read(4) != ZIP_START:
-                raise InputError(f"{file} is no saved predictor. Give a file that Predictor.save wrote.")
-            content.seek(0)
-            arrays = dict(np.load(content, allow_pickle=False))  # reading all of it checks every checksum
+        content = Path(file).expanduser().read_bytes() if isinstance(file, str | os.PathLike) else file.read()
+        if not content.startswith(ZIP_START):
+            raise InputError(f"{file} is no saved predictor. Give a file that Predictor.save wrote.")
+        arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))  # reading all of it checks every checksum
         return from_arrays(arrays, file, trusted)
     except InputError:
         raise

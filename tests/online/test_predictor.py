@@ -1,9 +1,12 @@
 """What is benchmarked is what is deployed. Every learner in conf/ is found here by itself."""
 
+import io
 import json
+import pkgutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +18,8 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from support import configs, predictor_of, records, run_on, trial
 
 import bench
-from bench.core.codec import LAYOUT
+from bench.core import tags
+from bench.core.codec import LAYOUT, Storable
 from bench.sweep.catalogue import CONF, options
 
 SMALL = "experiment=prequential memory.size=20 model.hidden=[8] trainer.steps_per_batch=2 trainer.lr=0.01"
@@ -246,7 +250,8 @@ def replace_in_layout(old, new):
         ('"bench.MLP"', '"builtins.print"'),
         ('"bench.MLP"', '"bench.run_sweep"'),
         ('"adam"', '"builtins.print"'),
-        ('"bench.online.classes", "Classes"', '"bench.online.classes", "InputError"'),
+        ('"tagged", "classes"', '"tagged", "bench.core.errors:InputError"'),
+        ('"tagged", "classes"', '"storable", "bench.core.errors", "InputError"'),
     ],
 )
 def test_a_file_that_names_other_code_is_refused(tmp_path, old, new):
@@ -273,13 +278,12 @@ def test_a_cut_or_foreign_or_later_file_is_refused(deployed, tmp_path):
 
 
 def test_a_failed_save_leaves_the_earlier_file_and_nothing_else(deployed, tmp_path, monkeypatch):
-    def fill_the_disk(content, **arrays):
-        content.write(b"PK")
+    def fill_the_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     deployed.save(tmp_path / "file")
     earlier = (tmp_path / "file").read_bytes()
-    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(bench.InputError, match="No space"):
         deployed.save(tmp_path / "file")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]
@@ -290,3 +294,27 @@ def test_an_estimator_that_refuses_the_rows_is_named():
         bench.Predictor(bench.Sklearn(MultinomialNB())).learn(
             pd.DataFrame({"amount": [1.0, 5.0, 9.0]}), ["a", "b", "a"]
         )
+
+
+def test_a_save_keeps_the_file_s_permissions(deployed, tmp_path):
+    (tmp_path / "file").touch(0o640)
+    deployed.save(tmp_path / "file")
+    assert (tmp_path / "file").stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_a_save_keeps_the_file_s_links(deployed, tmp_path, link):
+    (tmp_path / "file").touch()
+    link(tmp_path / "current", tmp_path / "file")
+    deployed.save(tmp_path / "current")
+    assert bench.Predictor.load(tmp_path / "file").classes_.tolist() == deployed.classes_.tolist()
+
+
+def test_an_open_file_serves_as_a_path_does(deployed):
+    deployed.save(buffer := io.BytesIO())
+    loaded = bench.Predictor.load(io.BytesIO(buffer.getvalue()))
+    pd.testing.assert_frame_equal(loaded.predict_proba(orders()), deployed.predict_proba(orders()))
+
+
+def test_every_tag_names_a_class_that_may_be_saved():
+    assert all(issubclass(pkgutil.resolve_name(place), Storable) for place in tags.PLACES.values())
