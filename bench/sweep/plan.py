@@ -1,15 +1,14 @@
 """What passes between a sweep's steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bench.core.options import Config
 from bench.core.placement import Needs
 from bench.core.spec import RunSpec
-
-if TYPE_CHECKING:
-    from bench.sweep.sources import Source
+from bench.sweep.context import Context
+from bench.sweep.sources import Source
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,6 @@ class Run:
         options = {group: self.options[group] for group in dict.fromkeys(["dataset", "memory", *self.given])}
         settings = {**options, **self.keys, "seed": self.config["seed"]}
         return f"{self.id} ({' '.join(f'{key}={value}' for key, value in settings.items() if value is not None)})"
-
-
-@dataclass
-class Context:
-    """What a worker or a cluster job needs besides its runs. Its snapshot grows as the sweep meets the user's files."""
-
-    output_dir: Path
-    save: tuple[str, ...] = ()
-    config_dirs: tuple[Path, ...] = ()
-    definitions: dict[str, Any] = field(default_factory=dict)  # see core.targets
-    definition_hashes: dict[str, str] = field(default_factory=dict)
-    snapshot: dict[str, bytes] = field(default_factory=dict)  # the user's files by path, as the sweep first read them
-    search_path: str = ""  # hashes where the command looks for modules
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ class Workload:
 class Done:
     """What a worker answers for one run."""
 
-    sources: list["Source"]
+    sources: list[Source]
     notes: list[str]
     start: bytes = b""  # pre-training's result, which the runner passes on without importing torch
     problem: str | None = None

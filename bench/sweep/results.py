@@ -11,7 +11,7 @@ from bench.core.spec import DataSpec, RunSpec
 from bench.core.store import SAVED_AS, Store
 from bench.metrics.log import PredictionLog
 from bench.report.results import Tables, load_tables
-from bench.sweep.plan import Context
+from bench.sweep.context import Context
 from bench.sweep.sources import watching
 
 if TYPE_CHECKING:

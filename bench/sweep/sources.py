@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from bench.core import targets
 from bench.core.spec import digest
-from bench.sweep.plan import Context
+from bench.sweep.context import Context
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARY_FOLDERS = {"site-packages", "dist-packages"}  # of this environment, or of one that it is layered on

@@ -1,21 +1,21 @@
 """What an audit returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bench.auditing.gate import wording
-from bench.auditing.gate.verdicts import FELL, INCONCLUSIVE, LARGE_BEYOND_THRESHOLD, WORST_FIRST, worst_first
+from bench.auditing.gate.evidence import AuditEvidence
+from bench.auditing.gate.verdicts import FELL, worst_first
 from bench.auditing.outputs import records
 from bench.report.document import Figure, Section, TableSection, write_csv, write_page
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class Audit(AuditEvidence):
     """Accuracies are in percent and changes in points. docs/audit.md describes the tables.
 
     >>> import bench
@@ -24,42 +24,6 @@ class Audit:
     >>> result.passed, result.accuracy_after
     (False, 50.0)
     """
-
-    per_class: pd.DataFrame
-    lost_to: pd.DataFrame
-    accuracy_before: float
-    accuracy_after: float
-    threshold: float
-    alpha: float
-    latent_shift: pd.DataFrame | None = None
-    _pictures: list[Section] = field(default_factory=list)
-    overall: pd.Series = field(default_factory=pd.Series)
-    per_slice: pd.DataFrame = field(default_factory=pd.DataFrame)
-    broken: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
-    metric: str = "all"
-    large_fall: float = LARGE_BEYOND_THRESHOLD
-    pending: int = 0
-    notes: list[str] = field(default_factory=list)
-    per_test: pd.DataFrame = field(default_factory=pd.DataFrame)
-    at_chance: list[str] = field(default_factory=list)  # of "old" and "new"
-
-    @property
-    def flagged(self) -> list[str]:
-        """The classes that fell significantly by more than the threshold."""
-        return self.per_class.loc[self.per_class["flagged"], "class"].tolist()
-
-    @property
-    def inconclusive(self) -> list[str]:
-        """The classes with too few samples to tell."""
-        return self.per_class.loc[self.per_class["verdict"] == INCONCLUSIVE, "class"].tolist()
-
-    @property
-    def verdict(self) -> str:
-        """The worst among the whole, the classes and the slices: "fell", "inconclusive" or "held"."""
-        found = {self.overall["verdict"], *self.per_class["verdict"], *self.per_slice["verdict"]}
-        if self.at_chance:
-            found.add(INCONCLUSIVE)
-        return min(found, key=WORST_FIRST.index)
 
     @property
     def doubts(self) -> list[str]:

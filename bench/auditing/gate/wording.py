@@ -2,44 +2,41 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from bench.auditing.gate.evidence import AuditEvidence
 from bench.auditing.gate.verdicts import FELL, HELD, INCONCLUSIVE, worst_first
 from bench.auditing.outputs import MOST_NAMES, MOST_ROWS, as_markdown, as_text, from_to, short, some
 from bench.report.document import TableSection, number, p_values
 
-if TYPE_CHECKING:
-    from bench.auditing.gate.result import Audit
-
 SHOWN = {FELL: "FELL", INCONCLUSIVE: "inconclusive", HELD: "held"}
 
 
-def text(audit: "Audit") -> str:
+def text(audit: AuditEvidence) -> str:
     return as_text(tables(audit, MOST_ROWS), [*findings(audit), headline(audit)])
 
 
-def markdown(audit: "Audit", more: Sequence[str] = ()) -> str:
+def markdown(audit: AuditEvidence, more: Sequence[str] = ()) -> str:
     return as_markdown(headline(audit), [*findings(audit), *audit.notes, *more], tables(audit, MOST_ROWS))
 
 
-def headline(audit: "Audit") -> str:
+def headline(audit: AuditEvidence) -> str:
     fall = f"fall of more than {audit.threshold:g} points"
     if audit.verdict == FELL:
         return f"The update shows a {fall}."
-    if not audit.passed:
+    if doubts(audit):
         return f"The update cannot be cleared, although no {fall} is shown."
     if audit.verdict == INCONCLUSIVE:
         return f"No {fall} is shown, but there are too few samples to rule out one of {audit.large_fall:g}."
     return f"No {fall} is shown, and one of {audit.large_fall:g} is ruled out."
 
 
-def broken_share(audit: "Audit") -> float:
+def broken_share(audit: AuditEvidence) -> float:
     return float(100 * audit.overall["lost"] / audit.overall["support"])
 
 
-def findings(audit: "Audit") -> list[str]:
+def findings(audit: AuditEvidence) -> list[str]:
     whole = audit.overall
     needed = f" (about {_about(whole['needed'])} samples would settle it)" if whole["verdict"] == INCONCLUSIVE else ""
     lines = [
@@ -63,7 +60,7 @@ def findings(audit: "Audit") -> list[str]:
     return lines if audit.verdict == FELL else lines + doubts(audit)[:MOST_NAMES]
 
 
-def doubts(audit: "Audit") -> list[str]:
+def doubts(audit: AuditEvidence) -> list[str]:
     """Why the update cannot be cleared, each with what would settle it."""
     lines = [
         f"The {which} model is no better than chance, so the comparison says nothing. Check that its predictions are "
@@ -85,7 +82,7 @@ def doubts(audit: "Audit") -> list[str]:
     return lines
 
 
-def tables(audit: "Audit", most: int | None = None) -> list[TableSection]:
+def tables(audit: AuditEvidence, most: int | None = None) -> list[TableSection]:
     classes, shorten = _by_worst_test(audit)[:most], short if most else str
     cells = {"class": classes["class"].map(shorten), "verdict": _verdicts(classes), "support": classes["support"]}
     for metric in ("recall", "precision", "ranking"):
@@ -103,7 +100,7 @@ def tables(audit: "Audit", most: int | None = None) -> list[TableSection]:
     return found
 
 
-def _by_worst_test(audit: "Audit") -> pd.DataFrame:
+def _by_worst_test(audit: AuditEvidence) -> pd.DataFrame:
     """The classes, worst first, each with the figures of its worst test."""
     figures = ["before", "after", "change", "low", "high", "p_holm"]
     worst = worst_first(audit.per_test).drop_duplicates("class")[["class", "metric", *figures]]
@@ -145,7 +142,7 @@ def _verdicts(table: pd.DataFrame) -> pd.Series:
     return table["verdict"].map(SHOWN).mask(table["suspect"], "SUSPECT")
 
 
-def _note(audit: "Audit", table: pd.DataFrame, kind: str, most: int | None) -> str:
+def _note(audit: AuditEvidence, table: pd.DataFrame, kind: str, most: int | None) -> str:
     if most:
         return f"The worst {most} of {len(table):,} {kind}." if len(table) > most else ""
     return (

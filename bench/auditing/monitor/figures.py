@@ -1,7 +1,6 @@
 """Each class over time, with its alarms."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,19 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure as Canvas
 
+from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.monitor.wording import worst_classes
 from bench.metrics.log import UNKNOWN
 from bench.report.document import Figure
 from bench.report.style import COLOURS, MOST_PANELS, note_cuts, panels, short
 
-if TYPE_CHECKING:
-    from bench.auditing.monitor.result import Monitoring
-
 MOST_POINTS, ROWS_PER_POINT = 40, 40
 ALARM = "#b2182b"
 
 
-def figures(result: "Monitoring") -> list[Figure]:
+def figures(result: MonitorEvidence) -> list[Figure]:
     grey = "The reference is grey."
     marks = "An alarm's red band runs from when the fall probably began to when it was raised."
     return [
@@ -30,7 +27,7 @@ def figures(result: "Monitoring") -> list[Figure]:
     ]
 
 
-def _draw(result: "Monitoring", of_predictions: bool) -> Canvas:
+def _draw(result: MonitorEvidence, of_predictions: bool) -> Canvas:
     log, names = result.log, worst_classes(result)["class"]
     assert log.time is not None
     canvas, axes = panels(min(len(names), MOST_PANELS), 4.2, 2.4, sharex=True, sharey=not of_predictions)

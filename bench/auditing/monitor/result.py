@@ -7,15 +7,13 @@ from typing import Any
 import pandas as pd
 
 from bench.auditing.monitor import wording
-from bench.auditing.monitor.mix import RARER
-from bench.auditing.monitor.remedy import Remedy
+from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.outputs import MOST_ROWS, as_markdown, as_text, records
-from bench.metrics.log import PredictionLog
 from bench.report.document import write_csv, write_page
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Monitoring:
+class Monitoring(MonitorEvidence):
     """Figures are in percent. docs/monitor.md describes the tables.
 
     >>> import bench
@@ -24,42 +22,6 @@ class Monitoring:
     >>> result.passed, result.rarer
     (True, [])
     """
-
-    alarms: pd.DataFrame
-    per_class: pd.DataFrame
-    per_slice: pd.DataFrame
-    mix: pd.DataFrame
-    mix_since: Any
-    mix_from: str
-    misfits: list[str]
-    repair: Remedy | None
-    threshold: float
-    alpha: float
-    reference_rows: int
-    later_rows: int
-    pending: int
-    notes: list[str]
-    log: PredictionLog
-
-    @property
-    def passed(self) -> bool:
-        """No fall was shown: overall, in a class or in a slice."""
-        return self.alarms.empty
-
-    @property
-    def flagged(self) -> list[str]:
-        """The classes whose recall or precision fell."""
-        return self.per_class.loc[self.per_class["flagged"], "class"].tolist()
-
-    @property
-    def rarer(self) -> list[str]:
-        """The classes that have become rarer, the largest μ first."""
-        return self.mix[self.mix["moved"] == RARER].sort_values("mu", ascending=False)["class"].tolist()
-
-    @property
-    def mix_fits(self) -> bool:
-        """Nothing shows that the model treats a class otherwise than in the reference."""
-        return not self.misfits and self.passed
 
     def __repr__(self) -> str:
         return as_text(wording.tables(self, MOST_ROWS), [*wording.findings(self), wording.headline(self)])

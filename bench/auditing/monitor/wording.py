@@ -1,22 +1,18 @@
 """What the monitor found, in words and tables: worst first, and short unless all rows are asked for."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
+from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.monitor.mix import LABELS, MORE_COMMON, RARER
 from bench.auditing.monitor.reading import shown
 from bench.auditing.outputs import MOST_NAMES, from_to, short, some
 from bench.report.document import TableSection, number
 
-if TYPE_CHECKING:
-    from bench.auditing.monitor.result import Monitoring
-
 DULL = 20  # points beyond the threshold
 
 
-def headline(result: "Monitoring") -> str:
+def headline(result: MonitorEvidence) -> str:
     fall = f"fall of more than {result.threshold:g} points"
     if not result.passed:
         return f"The log shows a {fall}."
@@ -28,7 +24,7 @@ def headline(result: "Monitoring") -> str:
     return f"No {fall} is shown."
 
 
-def findings(result: "Monitoring") -> list[str]:
+def findings(result: MonitorEvidence) -> list[str]:
     lines = [
         f"Rows: {result.reference_rows:,} in the reference and {result.later_rows:,} later, "
         f"of which {result.pending:,} have no label yet."
@@ -54,14 +50,14 @@ def findings(result: "Monitoring") -> list[str]:
     return lines
 
 
-def worst_classes(result: "Monitoring") -> pd.DataFrame:
+def worst_classes(result: MonitorEvidence) -> pd.DataFrame:
     """With their μ: those that fell, those that became rarer, and then by the change in recall."""
     table = result.per_class.merge(result.mix, "left", on="class")
     table = table.assign(rarer=table["moved"] == RARER, change=table["recall_after"] - table["recall_before"])
     return table.sort_values(["flagged", "rarer", "change"], ascending=[False, False, True])
 
 
-def tables(result: "Monitoring", most: int | None = None) -> list[TableSection]:
+def tables(result: MonitorEvidence, most: int | None = None) -> list[TableSection]:
     if not result.later_rows:
         return []
     classes, shorten = worst_classes(result)[:most], short if most else str
@@ -96,7 +92,7 @@ def tables(result: "Monitoring", most: int | None = None) -> list[TableSection]:
     return found
 
 
-def _on_the_mix(result: "Monitoring") -> list[str]:
+def _on_the_mix(result: MonitorEvidence) -> list[str]:
     mix, lines = result.mix, []
     since = f"From {shown(result.mix_since)} on"
     for move in (RARER, MORE_COMMON):

@@ -20,7 +20,8 @@ from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, option
 from bench.sweep.compose import arguments, data_names, tuned
 from bench.sweep.compose.hydra_files import Files, Loaded
 from bench.sweep.compose.values import ABSENT, RUN_KEYS, SWEEP_KEYS, combinations, for_seeds, with_values
-from bench.sweep.plan import Context, Run, Sweep
+from bench.sweep.context import Context
+from bench.sweep.plan import Run, Sweep
 
 CHOICES = [*GROUPS, "tuned"]
 SKEWS = ["imbalance", "diversity"]

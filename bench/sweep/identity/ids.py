@@ -13,9 +13,10 @@ from bench.core.spec import NETWORK, NETWORK_GROUPS, digest, used
 from bench.core.store import Store, read_json, write_json
 from bench.core.targets import LIBRARIES
 from bench.data.loading import load_dataset
+from bench.sweep.context import Context
 from bench.sweep.identity import own_code
 from bench.sweep.identity.effective import UNDERSAMPLE, check_minority, effective, shown
-from bench.sweep.plan import Context, Run
+from bench.sweep.plan import Run
 from bench.sweep.sources import Source, code_hash, watching
 
 

@@ -19,9 +19,10 @@ from bench.data.loading import GENERATED, load_dataset
 from bench.data.scenario import make_scenario
 from bench.engine import check, train
 from bench.neural import encoders
+from bench.sweep.context import Context
 from bench.sweep.identity import ids, own_code
 from bench.sweep.identity.ids import Description
-from bench.sweep.plan import Context, Done, Run, Workload
+from bench.sweep.plan import Done, Run, Workload
 from bench.sweep.sources import LIBRARY_FOLDERS, Source, watching
 from bench.sweep.workers.pool import Failure, RowCounter
 

@@ -11,8 +11,8 @@ from support import runs, stored, write
 
 from bench.core.errors import InputError
 from bench.core.store import Store
+from bench.sweep.context import Context
 from bench.sweep.identity import own_code
-from bench.sweep.plan import Context
 from bench.sweep.sources import watching
 
 TINY = "dataset=digits memory=cbrs memory.size=9 model.hidden=[4] trainer.steps_per_batch=1 imbalance.factors=[0.03]"
