@@ -38,10 +38,7 @@ class Network(GradientLearner):
         self.criterion: Loss = build("loss", option)
         if not isinstance(self.criterion, Loss):
             raise InputError(f"{option['_target_']} is not a loss. Derive it from bench.Loss.")
-        if self.criterion.stores_logits and not self._replay_size:
-            raise InputError(
-                "This loss replays stored logits, so it needs a memory and an online trainer. Choose both."
-            )
+        self.criterion.check_replay(self._replay_size > 0)
         self._stack: StackedMLP | None = None  # of this model alone
         self._moments: Moments | None = None  # Adam's, where a stack has held them
         self._inherited |= {"criterion", "_stack", "_moments", "is_stackable"}
@@ -89,9 +86,10 @@ class Network(GradientLearner):
 
     def _start_stream(self, pretraining: np.ndarray, rng: np.random.Generator) -> None:
         self._make_room_for_notes()
-        if self.criterion.stores_logits and len(pretraining):  # these samples bring the pre-trained model's logits
-            logits = in_chunks(self.model.eval(), self._samples.inputs, pretraining)
-            self.criterion.stored_logits[0, torch.from_numpy(pretraining)] = logits.float()
+        if len(pretraining):
+            self.criterion.note_pretraining(
+                pretraining, lambda ids: in_chunks(self.model.eval(), self._samples.inputs, ids)
+            )
         super()._start_stream(pretraining, rng)
 
     def _make_room_for_notes(self) -> None:
@@ -159,15 +157,10 @@ class Network(GradientLearner):
         return super().nbytes() + 4 * len(self.memory) * self.criterion.notes_per_sample(self.task.classes)
 
     def _progress(self) -> dict[str, Any]:
-        loss = dict(vars(self.criterion))
-        if "stored_logits" in loss:
-            loss["stored_logits"] = loss["stored_logits"][0, self.memory.stored_ids()]
+        loss = self.criterion.state_to_save(self.memory.stored_ids())
         return super()._progress() | {"loss": loss, "moments": self._stack.moments(0) if self._stack else self._moments}
 
     def _resume(self, progress: dict[str, Any]) -> None:
         super()._resume(progress)
-        self._moments, logits = progress["moments"], progress["loss"].pop("stored_logits", None)
-        vars(self.criterion).update(progress["loss"])
-        if logits is not None:
-            self._make_room_for_notes()
-            self.criterion.stored_logits[0, self.memory.stored_ids()] = logits
+        self._moments = progress["moments"]
+        self.criterion.restore_state(progress["loss"], self.memory.stored_ids())

@@ -1,7 +1,9 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -70,8 +72,6 @@ class Loss:
     """
 
     replay_draws = 1
-    stores_logits = False
-    stored_logits: Tensor  # (runs, samples, classes); set before training if `stores_logits`
 
     def __call__(self, logits: Tensor, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -87,25 +87,28 @@ class Loss:
 
         return gradient
 
+    def check_replay(self, replays: bool) -> None:
+        """Raise InputError if it cannot work with, or without, replayed samples."""
+
     def notes_per_sample(self, classes: int) -> int:
         """How many numbers it keeps for each sample."""
-        return classes if self.stores_logits else 0
+        return 0
 
     def make_room(self, samples: int, like: Tensor) -> None:
         """For notes on this many samples. `like` is a row of logits."""
-        if self.stores_logits:
-            notes = vars(self).get("stored_logits", like.new_zeros(1, 0, len(like)))
-            if (more := samples - notes.shape[1]) > 0:
-                notes = torch.cat([notes, like.new_zeros(1, more, len(like))], dim=1)
-            self.stored_logits = notes
+
+    def note_pretraining(self, ids: np.ndarray, logits_of: Callable[[np.ndarray], Tensor]) -> None:
+        """Before the stream. `logits_of` asks the pre-trained model."""
+
+    def state_to_save(self, stored_ids: np.ndarray) -> dict[str, Any]:
+        """Ids do not outlast a save, so notes are saved in the order of the memory's samples."""
+        return dict(vars(self))
+
+    def restore_state(self, state: dict[str, Any], stored_ids: np.ndarray) -> None:
+        vars(self).update(state)
 
     def take_over(self, losses: list["Loss"]) -> None:
         """Become the loss of a stack, whose runs had these."""
-        if self.stores_logits:
-            self.stored_logits = torch.cat([loss.stored_logits for loss in losses])
-            for loss in losses:
-                if loss is not self:
-                    vars(loss).pop("stored_logits", None)
 
     def of_one_run(self, run: int, runs: int) -> "Loss":
         """A stack's loss holds its state with a row for each run."""
