@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from bench.core.spec import RunSpec
+from bench.core.spec import FrozenOption, RunSpec
 
 
 @dataclass(frozen=True)
@@ -23,4 +23,4 @@ class Needs:
 
 def placed(spec: RunSpec, device: str) -> RunSpec:
     """The same run on that device."""
-    return replace(spec, trainer={**spec.trainer, "device": device})
+    return replace(spec, trainer=FrozenOption({**spec.trainer, "device": device}))

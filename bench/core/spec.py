@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,52 +18,109 @@ Option = Mapping[str, Any]  # a `_target_` and its keys, which that target's ann
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=dict).encode()).hexdigest()[:16]
+
+
+class FrozenOption(Option):
+    """It hands out copies, so that no target can change a run through a list or a dict among its keys."""
+
+    __slots__ = ("_keys",)
+
+    def __init__(self, keys: Option) -> None:
+        self._keys = copy.deepcopy(dict(keys))
+
+    def __getitem__(self, key: str) -> Any:
+        return copy.deepcopy(self._keys[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __hash__(self) -> int:
+        return hash((self.target, frozenset(self._keys)))
+
+    def __repr__(self) -> str:
+        return f"FrozenOption({self._keys})"
+
+    @property
+    def target(self) -> str | None:
+        return self._keys.get("_target_")
 
 
 @dataclass(frozen=True)
 class DataSpec:
     """All that makes a scenario, but for the seed."""
 
-    dataset: Option
-    encoder: Option
+    _dataset: FrozenOption
+    _encoder: FrozenOption
     split: Literal["test", "validation"]
-    imbalance: Option
-    diversity: Option
-    stream: Option
-    evaluation: Option
+    imbalance: FrozenOption
+    diversity: FrozenOption
+    stream: FrozenOption
+    evaluation: FrozenOption
 
     @staticmethod
     def of(config: Config) -> "DataSpec":
-        return DataSpec(*(config[group] for group in DATA))
+        return DataSpec(
+            FrozenOption(config["dataset"]),
+            FrozenOption(config["encoder"]),
+            split=config["split"],
+            imbalance=FrozenOption(config["imbalance"]),
+            diversity=FrozenOption(config["diversity"]),
+            stream=FrozenOption(config["stream"]),
+            evaluation=FrozenOption(config["evaluation"]),
+        )
+
+    @property
+    def dataset(self) -> Option:
+        """A plain copy, as `encoder` is, since data is cached by their JSON."""
+        return dict(self._dataset)
+
+    @property
+    def encoder(self) -> Option:
+        return dict(self._encoder)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunSpec:
     """A group that the learner does not use is None."""
 
     data: DataSpec
-    learner: Option
-    memory: Option | None
-    retrieval: Option | None
-    loss: Option | None
-    model: Option | None
-    augment: Option | None
-    trainer: Option
-    pretraining: Option | None  # the keys under `trainer.pretrain`
-    latent: Option | None
+    learner: FrozenOption
+    trainer: FrozenOption
     seed: int
+    memory: FrozenOption | None = None
+    retrieval: FrozenOption | None = None
+    loss: FrozenOption | None = None
+    model: FrozenOption | None = None
+    augment: FrozenOption | None = None
+    pretraining: FrozenOption | None = None  # the keys under `trainer.pretrain`
+    latent: FrozenOption | None = None
 
     @staticmethod
     def of(config: Config) -> "RunSpec":
-        config = copy.deepcopy(config)
-        pretraining = config["trainer"].pop("pretrain", None)
-        groups = {group: config[group] for group in (*LEARNER, "latent", "seed")}
-        return RunSpec(DataSpec.of(config), pretraining=pretraining, **groups)
+        trainer = dict(config["trainer"])
+        optional = {group: config[group] for group in (*NETWORK_GROUPS, "latent")}
+        optional["pretraining"] = trainer.pop("pretrain", None)
+        return RunSpec(
+            data=DataSpec.of(config),
+            learner=FrozenOption(config["learner"]),
+            trainer=FrozenOption(trainer),
+            seed=config["seed"],
+            **{group: FrozenOption(option) for group, option in optional.items() if option is not None},
+        )
+
+    @property
+    def device(self) -> str:
+        return self.trainer["device"]
 
     @property
     def learner_groups(self) -> Config:
-        return {group: getattr(self, group) for group in LEARNER}
+        """As plain copies, which a predictor can save."""
+        options = {group: getattr(self, group) for group in LEARNER}
+        return {group: None if option is None else dict(option) for group, option in options.items()}
 
     @property
     def cohort(self) -> str:

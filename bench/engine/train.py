@@ -21,7 +21,7 @@ from bench.metrics.log import UNKNOWN, PredictionLog
 def pretrain(specs: Sequence[RunSpec]) -> list[Any]:
     """For each run, the start that it shares with others, or Diverged."""
     kind = trial_class(specs[0].learner)
-    with kind.session(specs[0].trainer["device"]):
+    with kind.session(specs[0].device):
         return kind.pretrain_together(specs)
 
 
@@ -32,7 +32,7 @@ def train(
     progress: loop.Progress = lambda rows: None,
 ) -> Iterator[Record | Diverged]:
     """The runs must share their `cohort`. Records are made one at a time, since each may be large."""
-    kind, device, models = trial_class(specs[0].learner), specs[0].trainer["device"], {}
+    kind, device, models = trial_class(specs[0].learner), specs[0].device, {}
     clock = time.process_time if device == "cpu" else time.perf_counter  # other work on the machine must not count
     with kind.session(device):
         trials = [kind(spec, start) for spec, start in zip(specs, starts, strict=True)]

@@ -76,11 +76,11 @@ def _as_module(learner: Learner) -> nn.Module:
 def module_of_format_1(spec: RunSpec, arrays: Arrays) -> nn.Module:
     """That format holds what a learner needed to predict, and every learner was a bench.Learner."""
     shape, classes = tuple(arrays["shape"].tolist()), arrays["probe"].shape[1]
-    if spec.learner["_target_"] == "bench.Prototypes":
+    if spec.learner.target == "bench.Prototypes":
         horizons = Horizons(classes, int(np.prod(shape)), spec.learner["per_class"], spec.learner["shrinkage"])
         LearnerReader(arrays).read({"horizons": horizons})
         return EstimatorModule(horizons.log_probabilities)
-    if spec.learner["_target_"] == "bench.Sklearn":
+    if spec.learner.target == "bench.Sklearn":
         estimator = LearnerReader(arrays).read(vars(build("learner", spec.learner)))["estimator"]
         return EstimatorModule(lambda rows: np.eye(classes, dtype=np.float32)[estimator.predict(rows)])
     with devices.repeatable():

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from bench.core.errors import Diverged
 from bench.core.seeds import generator
-from bench.core.spec import NETWORK, NETWORK_GROUPS, RunSpec
+from bench.core.spec import NETWORK, FrozenOption, RunSpec
 from bench.data.delivery import PlainCohort
 from bench.neural.decoder import mirrored_widths
 from bench.neural.evaluation import in_chunks
@@ -32,8 +32,16 @@ def pretraining_of(spec: RunSpec) -> RunSpec:
     """Pre-training is itself a run: the model alone, with plain cross-entropy, over epochs of D1."""
     where = {key: spec.trainer[key] for key in ("device", "engine") if key in spec.trainer}
     trainer = {"_target_": PRETRAINING, **(spec.pretraining or {}), **where}
-    groups = dict.fromkeys(NETWORK_GROUPS) | {"model": spec.model, "loss": MEAN}
-    return replace(spec, learner={"_target_": NETWORK}, trainer=trainer, **groups)  # type: ignore[arg-type]
+    return RunSpec(
+        data=spec.data,
+        learner=FrozenOption({"_target_": NETWORK}),
+        trainer=FrozenOption(trainer),
+        seed=spec.seed,
+        loss=FrozenOption(MEAN),
+        model=spec.model,
+        pretraining=spec.pretraining,
+        latent=spec.latent,
+    )
 
 
 def shared(trials: Sequence["LearnerTrial"]) -> list[Pretrained | Diverged]:
