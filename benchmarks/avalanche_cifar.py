@@ -18,23 +18,23 @@ from avalanche.training.storage_policy import ReservoirSamplingBuffer
 from torch.utils.data import TensorDataset
 
 from bench.data.delivery import PlainCohort
+from bench.engine.trial import Trial
 from bench.neural.devices import repeatable
-from bench.neural.trial import LearnerTrial
 from bench.sweep.compose import Composer
 
 SAMPLES = 1000
 
 
-def here(trial: LearnerTrial) -> float:
+def here(trial: Trial) -> float:
     began = time.perf_counter()
     PlainCohort(trial.delivery, trial.predictor, trial.schedule).advance(len(trial.schedule))
     return time.perf_counter() - began
 
 
-def in_avalanche(trial: LearnerTrial) -> float:
+def in_avalanche(trial: Trial) -> float:
     tasks = []
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
-        x, y = trial.samples[ids]
+        x, y = trial.harness.samples[ids]
         samples = TensorDataset((x - 0.5) / 0.25, y)
         samples.targets = y.tolist()
         tasks.append(as_classification_dataset(samples))
@@ -54,7 +54,7 @@ if __name__ == "__main__":
         np.savez(file := f"{folder}/images.npz", x=images, label=np.arange(len(images)) % 10)
         line = ["experiment=split_cifar10", "dataset=file", f"dataset.path={file}", "trainer.device=cpu"]
         line += ["trainer.replay_pass=joined", "retrieval.other_classes=false", "loss=mean"]  # as Avalanche trains
-        trial = LearnerTrial(Composer([]).sweep(line).runs[0].spec)
+        trial = Trial(Composer([]).sweep(line).runs[0].spec)
         trial.warm_up()
         trial.begin()
         print(here(trial), in_avalanche(trial))

@@ -16,9 +16,9 @@ from torch.utils.data import TensorDataset
 
 from bench.core.spec import RunSpec
 from bench.engine.train import train
+from bench.engine.trial import Trial
 from bench.metrics.statistics import describe
 from bench.neural.devices import repeatable
-from bench.neural.trial import LearnerTrial
 from bench.report.document import plus_minus
 from bench.report.measure import measure
 from bench.sweep.compose import Composer
@@ -35,17 +35,17 @@ PLUGINS = {
 class OurReplay(AGEMPlugin):
     """Avalanche's projection on the samples that skewbench replays. Its own memory holds finished tasks only."""
 
-    def __init__(self, trial: LearnerTrial) -> None:
+    def __init__(self, trial: Trial) -> None:
         super().__init__(0, 0)
         self.trial, self.batches = trial, map(trial.schedule.batch, itertools.count())
 
     def before_training_iteration(self, strategy: Naive, **keys: object) -> None:
-        self.buffers = [None] if len(self.trial.memory) else []
+        self.buffers = [None] if len(self.trial.harness.memory) else []
         super().before_training_iteration(strategy, **keys)
-        self.trial.memory.offer(next(self.batches))
+        self.trial.harness.memory.offer(next(self.batches))
 
     def sample_from_memory(self) -> tuple[torch.Tensor, ...]:
-        x, y = self.trial.memory.sample(BATCH)
+        x, y = self.trial.harness.memory.sample(BATCH)
         return x, y, torch.zeros_like(y)
 
     def after_training_exp(self, strategy: Naive, **keys: object) -> None:
@@ -53,13 +53,13 @@ class OurReplay(AGEMPlugin):
 
 
 def in_avalanche(method: str, spec: RunSpec) -> float:
-    trial = LearnerTrial(spec)
+    trial = Trial(spec)
     trial.begin()
-    model, tasks = copy.deepcopy(trial.learner.model), []
+    model, tasks = copy.deepcopy(trial.harness.learner.model), []
     for ids in np.split(trial.scenario.stream, trial.scenario.task_ends[:-1]):
         labels = DataAttribute(trial.scenario.labels[ids].tolist(), "targets")
         one_head = DataAttribute([0] * len(ids), "targets_task_labels", use_in_getitem=True)
-        samples = TensorDataset(*trial.samples[ids])
+        samples = TensorDataset(*trial.harness.samples[ids])
         tasks.append(TaskAwareSupervisedClassificationDataset([samples], data_attributes=[labels, one_head]))
     optimizer, silent = torch.optim.SGD(model.parameters(), lr=trial.trainer.lr), EvaluationPlugin(loggers=None)
     strategy = Naive(
@@ -67,7 +67,7 @@ def in_avalanche(method: str, spec: RunSpec) -> float:
     )
     for experience in benchmark_from_datasets(train=tasks).train_stream:
         strategy.train(experience, num_workers=0, shuffle=False)
-    x, y = trial.samples[trial.scenario.held_out]
+    x, y = trial.harness.samples[trial.scenario.held_out]
     return 100 * (model(x).argmax(1) == y).double().mean().item()
 
 

@@ -12,7 +12,7 @@ from bench.data.loading import forget_datasets
 from bench.engine import check as checking
 from bench.engine.train import pretrain
 from bench.engine.train import train as train_cohort
-from bench.engine.trial import trial_class
+from bench.engine.trial import Trial
 from bench.memory.buffer import Buffer
 from bench.metrics.recall import Recalls
 from bench.online import saved
@@ -47,8 +47,7 @@ def spec(config):
 
 
 def trial(line):
-    one = spec(configs(line)[0])
-    started = trial_class(one.learner)(one)
+    started = Trial(spec(configs(line)[0]))
     started.begin()
     return started
 
@@ -57,7 +56,7 @@ def records(cohort, save=()):
     """Trained in this process, as one cohort."""
     specs = [spec(config) for config in cohort]
     drifts = specs[0].data.stream["_target_"].endswith("drift")
-    shared = drifts and getattr(trial_class(specs[0].learner)(specs[0]), "shares_pretraining", False)
+    shared = drifts and getattr(Trial(specs[0]).harness, "shares_pretraining", False)
     return list(train_cohort(specs, pretrain(specs) if shared else [None] * len(specs), save))
 
 

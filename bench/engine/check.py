@@ -3,28 +3,59 @@
 import logging
 from dataclasses import replace
 
+import numpy as np
+
 from bench.core.errors import InputError
 from bench.core.options import Config
 from bench.core.placement import Needs, placed
 from bench.core.spec import RunSpec, used
-from bench.engine.trial import Trial, trial_class
-from bench.neural.trainers import Offline
+from bench.engine.trial import Trial, harness_for, session
+from bench.neural.pretrain import pretraining_of
+from bench.neural.trainers import NoRehearsal, Offline
 
 log = logging.getLogger(__name__)
 MOST_COUNTS = 2 * 10**8
+FIRST_ROWS = 10
 
 
 def groups_used(config: Config) -> tuple[str, ...]:
-    return trial_class(config["learner"]).uses(config["learner"])
+    """The config groups that the learner reads."""
+    if not harness_for(config["learner"]):
+        return ()
+    from bench.neural import checks
+
+    return checks.groups_used(config["learner"])
 
 
 def check(config: Config) -> Needs:
     """Always on the CPU, and with one seed: the Needs are the same for all."""
-    spec, kind = RunSpec.of(used(config, groups_used(config))), trial_class(config["learner"])
-    with kind.session("cpu"):
-        trial = kind(placed(replace(spec, seed=0), "cpu"))
+    spec = placed(replace(RunSpec.of(used(config, groups_used(config))), seed=0), "cpu")
+    with session(spec):
+        trial = Trial(spec)
         _check_scenario(trial)
-        return trial.check()
+        if not trial.harness:
+            _check_estimator(trial)
+            return Needs()
+        from bench.neural import checks
+
+        pretraining = Trial(pretraining_of(spec)).harness if trial.harness.shares_pretraining else None
+        return checks.check(trial.harness, pretraining, trial.numbers)
+
+
+def _check_estimator(trial: Trial) -> None:
+    scenario = trial.scenario
+    trial.trainer.check(NoRehearsal(), trial.delivery.shape)
+    if trial.spec.latent:
+        raise InputError(f"{trial.spec.learner.target} has no latent space. Use latent=none.")
+    trial.warm_up()
+    known = scenario.stream[scenario.labels[scenario.stream] >= 0]
+    one_of_each = known[np.unique(scenario.labels[known], return_index=True)[1]]
+    try:
+        trial.delivery.teach(trial.predictor, np.concatenate([known[:FIRST_ROWS], one_of_each]))
+    except InputError:
+        raise
+    except Exception:  # a fault in the estimator fails its runs, with a traceback, and no other runs
+        pass
 
 
 def _check_scenario(trial: Trial) -> None:

@@ -5,10 +5,10 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 
-from bench.data.delivery import PlainCohort, answers_of_all
+from bench.data.delivery import answers_of_all
 from bench.data.events import Checkpoint, Predict, TaskEnd
 from bench.engine.scoring import Scorecard
-from bench.engine.trial import Cohort, Trial
+from bench.engine.trial import Cohort, Trial, cohort_of
 
 Progress = Callable[[int], None]  # is told how many further rows have been learned
 BATCHES_BETWEEN_REPORTS = 128
@@ -16,9 +16,7 @@ BATCHES_BETWEEN_REPORTS = 128
 
 def run(trials: Sequence[Trial], cards: Sequence[Scorecard], progress: Progress) -> Iterator[int]:
     """Yield the number of each run as it ends. Read it at once: its cohort may go on to train it on padding."""
-    first = trials[0]
-    cohort = first.faster_cohort(trials) or PlainCohort(first.delivery, first.predictor, first.schedule)
-    with contextlib.closing(cohort):
+    with contextlib.closing(cohort_of(trials)) as cohort:
         yield from _run(cohort, trials, cards, progress)
 
 

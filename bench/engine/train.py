@@ -1,41 +1,64 @@
 """Take a cohort of runs through their streams, and turn what they answered into records."""
 
+import contextlib
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bench.core.errors import Diverged, InputError
+from bench.core.seeds import generator
 from bench.core.spec import RunSpec
 from bench.core.store import Record
 from bench.engine import loop
 from bench.engine.machine import describe_machine
 from bench.engine.scoring import Scorecard, confusions
-from bench.engine.trial import Trial, trial_class
+from bench.engine.trial import Trial, cohort_of, session
 from bench.metrics.classification import log_metrics
 from bench.metrics.jackknife import left_out_scores
 from bench.metrics.log import UNKNOWN, PredictionLog
+from bench.neural.pretrain import Pretrained, pretraining_of
+from bench.neural.trainers import NoRehearsal
 
 
-def pretrain(specs: Sequence[RunSpec]) -> list[Any]:
-    """For each run, the start that it shares with others, or Diverged."""
-    kind = trial_class(specs[0].learner)
-    with kind.session(specs[0].device):
-        return kind.pretrain_together(specs)
+def pretrain(specs: Sequence[RunSpec]) -> list[Pretrained | Diverged]:
+    """For runs whose Needs name a pre-training: the start that each shares with others."""
+    with session(specs[0]):
+        trials = [Trial(pretraining_of(spec)) for spec in specs]
+        starts: dict[Trial, Pretrained | Diverged] = {}
+        for trial in trials:
+            rng = generator(trial.spec.seed, "pretraining")
+            trial.schedule = trial.trainer.schedule(trial.scenario, NoRehearsal(), False, rng)
+        assert trials[0].harness
+        trials[0].harness.seed_globals(specs[0].seed, "pretraining noise")
+        with contextlib.closing(cohort_of(trials)) as cohort:
+            for batches in sorted({len(trial.schedule) for trial in trials}):
+                cohort.advance(batches)
+                starts |= {trial: _shared_start(trial) for trial in trials if len(trial.schedule) == batches}
+        return [starts[trial] for trial in trials]
+
+
+def _shared_start(trial: Trial) -> Pretrained | Diverged:
+    assert trial.harness
+    try:
+        return replace(trial.measured(), weights=trial.harness.weights())
+    except Diverged as diverged:
+        return diverged
 
 
 def train(
     specs: Sequence[RunSpec],
-    starts: Sequence[Any],
+    starts: Sequence[Pretrained | None],
     save: Sequence[str] = (),
     progress: loop.Progress = lambda rows: None,
 ) -> Iterator[Record | Diverged]:
     """The runs must share their `cohort`. Records are made one at a time, since each may be large."""
-    kind, device, models = trial_class(specs[0].learner), specs[0].device, {}
+    device, models = specs[0].device, {}
     clock = time.process_time if device == "cpu" else time.perf_counter  # other work on the machine must not count
-    with kind.session(device):
-        trials = [kind(spec, start) for spec, start in zip(specs, starts, strict=True)]
+    with session(specs[0]):
+        trials = [Trial(spec, start) for spec, start in zip(specs, starts, strict=True)]
         trials[0].warm_up()
         seconds = -clock()
         before = [trial.begin() for trial in trials]

@@ -1,27 +1,30 @@
-"""A trial is a run that has been set up. The engine asks the same of every trial, whatever its learner."""
+"""A trial is a run that has been set up: its scenario, its schedule, and the predictor around its learner."""
 
 import contextlib
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.options import build, target_of
-from bench.core.placement import Needs
 from bench.core.seeds import generator
 from bench.core.sizes import footprint
 from bench.core.spec import Option, RunSpec
-from bench.data.delivery import Delivery, predictions_of
+from bench.data.delivery import Delivery, PlainCohort, predictions_of
 from bench.data.events import Schedule, cut
-from bench.data.scenario import Scenario, make_scenario
+from bench.data.scenario import make_scenario
+from bench.neural.marker import TorchLearner
+from bench.neural.pretrain import Pretrained
 from bench.neural.trainers import NoRehearsal, Offline, Trainer
 from bench.online import saved
 from bench.online.estimators import seeded
-from bench.online.predictor import Predictor
 
-FIRST_ROWS = 10
+if TYPE_CHECKING:
+    from bench.neural.harness import Harness
+
+COMPARED_ROWS = 512
 
 
 class Cohort(Protocol):
@@ -36,147 +39,134 @@ class Cohort(Protocol):
     def close(self) -> None: ...
 
 
-class Trial(Protocol):
-    spec: RunSpec
-    scenario: Scenario
-    trainer: Trainer
-    delivery: Delivery
-    predictor: Predictor
-    schedule: Schedule  # once it has begun
-
-    def __init__(self, spec: RunSpec, start: Any = None) -> None:
-        """`start` is a result of `pretrain_together`."""
-
-    @staticmethod
-    def uses(learner: Option) -> tuple[str, ...]:
-        """The config groups that the learner reads."""
-
-    @staticmethod
-    def session(device: str) -> contextlib.AbstractContextManager[None]:
-        """All of a trial's life lies inside this."""
-
-    @staticmethod
-    def faster_cohort(trials: Any) -> Cohort | None:
-        """None where the runs are to learn plainly, one batch a call."""
-
-    @staticmethod
-    def pretrain_together(specs: Sequence[RunSpec]) -> list[Any]:
-        """For runs whose Needs name a pre-training."""
-
-    def check(self) -> Needs:
-        """Try the parts, so that whatever is wrong with a config shows before any training."""
-
-    def warm_up(self) -> None:
-        """Import and compile, which is no part of a run's seconds."""
-
-    def begin(self) -> np.ndarray | None:
-        """All that comes before the stream's first batch. Returns the held-out predictions after any pre-training."""
-
-    def end_task(self, ids: np.ndarray) -> None: ...
-    def checkpoint(self) -> None: ...
-    def stored_ids(self) -> np.ndarray: ...
-    def facts(self) -> dict[str, Any]: ...
-    def arrays(self) -> dict[str, np.ndarray]: ...
-    def saved_predictor(self) -> dict[str, np.ndarray]: ...
-
-
-def trial_class(learner: Option) -> type[Trial]:
+def harness_for(learner: Option) -> "type[Harness] | None":
+    """None for an estimator with scikit-learn's protocol, whose runs import no torch."""
     if not isinstance(kind := target_of("learner", learner), type):
         raise InputError(f"{learner['_target_']} is not a learner. Give a class.")
-    if any(base.__module__ == "bench.neural.base" for base in kind.__mro__):
-        from bench.neural.trial import LearnerTrial
+    if issubclass(kind, TorchLearner):
+        from bench.neural.harness import Harness
 
-        return LearnerTrial
+        return Harness
     if not hasattr(kind, "partial_fit"):
         raise InputError(
             f"{learner['_target_']} is not a learner. Derive it from bench.Learner, or give it partial_fit."
         )
-    return EstimatorTrial
+    return None
 
 
-class EstimatorTrial:
-    """A run of a classifier with scikit-learn's protocol, on the CPU."""
+@contextlib.contextmanager
+def session(spec: RunSpec) -> Iterator[None]:
+    """All of a trial's life lies inside this. The caller gets its global generators back."""
+    harness = harness_for(spec.learner)
+    with contextlib.ExitStack() as undo:
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        undo.callback(random.setstate, random.getstate())
+        if harness:
+            undo.enter_context(harness.session(spec.device))
+        yield
 
-    schedule: Schedule
 
-    def __init__(self, spec: RunSpec, start: None = None) -> None:
-        self.spec, self.scenario = spec, make_scenario(spec.data, spec.seed)
+class Trial:
+    schedule: Schedule  # once it has begun
+
+    def __init__(self, spec: RunSpec, start: Pretrained | None = None) -> None:
+        """`start` is a pre-training that it shares with other runs."""
+        self.spec, self.start = spec, start
+        if harness := harness_for(spec.learner):
+            harness.seed_globals(spec.seed, "scenario")
+        self.scenario = make_scenario(spec.data, spec.seed)
         self.trainer: Trainer = build("trainer", spec.trainer)
-        self._seed_globals()
-        estimator = seeded(build("learner", spec.learner), generator(spec.seed, "learner"))
+        estimator: Any = None if harness else _new_estimator(spec)
         takes_raw, is_offline = getattr(estimator, "takes_raw", False), isinstance(self.trainer, Offline)
         self.delivery = Delivery(self.scenario, takes_raw, is_offline)
+        self.harness = harness(spec, self.trainer, self.delivery, start) if harness else None
+        if self.harness:
+            estimator = self.harness.estimator
         self.predictor = self.delivery.new_predictor(estimator, spec.data.encoder, self.trainer.batch_size)
-
-    @staticmethod
-    def uses(learner: Option) -> tuple[str, ...]:
-        return ()
-
-    @staticmethod
-    @contextlib.contextmanager
-    def session(device: str) -> Iterator[None]:
-        with contextlib.ExitStack() as undo:
-            undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-            undo.callback(random.setstate, random.getstate())
-            yield
-
-    @staticmethod
-    def faster_cohort(trials: Any) -> None:
-        return None
-
-    @staticmethod
-    def pretrain_together(specs: Sequence[RunSpec]) -> list[Any]:
-        return [None] * len(specs)
-
-    def check(self) -> Needs:
-        self.trainer.check(NoRehearsal(), self.delivery.shape)
-        if self.spec.latent:
-            raise InputError(f"{self.spec.learner['_target_']} has no latent space. Use latent=none.")
-        self.warm_up()
-        known = self.scenario.stream[self.scenario.labels[self.scenario.stream] >= 0]
-        one_of_each = known[np.unique(self.scenario.labels[known], return_index=True)[1]]
-        try:
-            self.delivery.teach(self.predictor, np.concatenate([known[:FIRST_ROWS], one_of_each]))
-        except InputError:
-            raise
-        except Exception:  # a fault in the estimator fails its runs, with a traceback, and no other runs
-            pass
-        return Needs()
+        if self.harness:
+            self.predictor.is_trained = True  # a Learner answers before its first batch too
 
     def warm_up(self) -> None:
+        """Import and compile, which is no part of a run's seconds."""
         if hasattr(self.predictor.estimator, "warm_up"):
             self.predictor.estimator.warm_up()
 
     def begin(self) -> np.ndarray | None:
-        scenario, rng = self.scenario, generator(self.spec.seed, "epochs")
-        earlier = generator(self.spec.seed, "pretraining").permutation(scenario.pretraining)
-        for batch in np.split(earlier, cut(len(earlier), self.trainer.batch_size)[1:-1]) if len(earlier) else []:
+        """All that comes before the stream's first batch. Returns the held-out predictions after any pre-training."""
+        earlier, rng, harness = self.scenario.pretraining, generator(self.spec.seed, "epochs"), self.harness
+        if len(earlier) and self.start is None:
+            self._pretrain(generator(self.spec.seed, "pretraining").permutation(earlier))
+            self.start = self.measured()
+        before = self.start.predictions if self.start else None
+        if not harness:
+            self.schedule = self.trainer.schedule(self.scenario, NoRehearsal(), False, rng)
+            return before
+        harness.learner._start_stream(earlier, rng)
+        if harness.learner.needs_task_ends and len(earlier):
+            self.end_task(earlier)
+        self.schedule = self.trainer.schedule(self.scenario, harness.memory, harness.learner.needs_task_ends, rng)
+        if before is not None and harness.may_answer_unlike_its_start:
+            before = self._held_out_predictions()
+        harness.seed_globals(self.spec.seed, "noise")  # a run that may draw from these is alone in its cohort
+        return before
+
+    def _pretrain(self, ids: np.ndarray) -> None:
+        if self.harness:
+            self.harness.seed_globals(self.spec.seed, "pretraining noise")
+            self.harness.learner.pretrain(*self.harness.tensors(self.numbers(ids), ids))
+            return
+        for batch in np.split(ids, cut(len(ids), self.trainer.batch_size)[1:-1]):
             self.delivery.teach(self.predictor, batch)
-        self.schedule = self.trainer.schedule(scenario, NoRehearsal(), False, rng)
-        if not len(earlier) or not len(scenario.held_out):
-            return None
-        return predictions_of(self.predictor, self.delivery.data, scenario.held_out)
+
+    def measured(self) -> Pretrained:
+        if not len(self.scenario.held_out):
+            return Pretrained()
+        start = Pretrained(predictions=self._held_out_predictions())
+        return self.harness.with_latents(start) if self.harness else start
+
+    def _held_out_predictions(self) -> np.ndarray:
+        return predictions_of(self.predictor, self.delivery.data, self.scenario.held_out)
+
+    def numbers(self, ids: np.ndarray) -> np.ndarray:
+        """These samples as the learner gets them."""
+        return self.predictor.numbers(self.delivery.data.take(ids))
 
     def end_task(self, ids: np.ndarray) -> None:
-        """It is told of none."""
+        if self.harness:
+            self.harness.learner.end_task(*self.harness.tensors(self.numbers(ids), ids))
 
     def checkpoint(self) -> None:
-        """It has no latent space to follow."""
+        if self.harness:
+            self.harness.checkpoint()
 
     def stored_ids(self) -> np.ndarray:
-        return np.empty(0, dtype=np.int64)
+        return self.harness.stored_ids() if self.harness else np.empty(0, dtype=np.int64)
 
     def facts(self) -> dict[str, Any]:
+        if self.harness:
+            return self.harness.facts()
         return {"bytes": footprint(self.predictor.estimator), "task_ends": False, "device": "cpu"}
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {}
+        return self.harness.latent_arrays(self.start) if self.harness and self.start else {}
 
     def saved_predictor(self) -> dict[str, np.ndarray]:
-        return saved.to_arrays(self.predictor)
+        arrays, stream = saved.to_arrays(self.predictor), self.scenario.stream
+        if self.harness:
+            self.harness.check_copy(arrays, self.numbers(stream[:: -(-len(stream) // COMPARED_ROWS)]))
+        return arrays
 
-    def _seed_globals(self) -> None:
-        """A user's code may draw from NumPy's or Python's global generator."""
-        value = int(generator(self.spec.seed, "noise").integers(2**32))
-        np.random.seed(value)  # noqa: NPY002
-        random.seed(value)
+
+def cohort_of(trials: Sequence[Trial]) -> Cohort:
+    """A faster one where there is one. Else the run is alone, and learns one batch a call."""
+    first, learners = trials[0], [trial.harness.learner for trial in trials if trial.harness]
+    faster = first.harness.faster_cohort(learners, [trial.schedule for trial in trials]) if first.harness else None
+    return faster or PlainCohort(first.delivery, first.predictor, first.schedule)
+
+
+def _new_estimator(spec: RunSpec) -> Any:
+    """A user's code may draw from NumPy's or Python's global generator."""
+    value = int(generator(spec.seed, "noise").integers(2**32))
+    np.random.seed(value)  # noqa: NPY002
+    random.seed(value)
+    return seeded(build("learner", spec.learner), generator(spec.seed, "learner"))

@@ -8,13 +8,14 @@ from torch import Tensor
 
 from bench.core.errors import Diverged, InputError
 from bench.core.sizes import footprint
+from bench.neural.marker import TorchLearner
 from bench.neural.rehearsal import Rehearsal
 from bench.neural.task import Task
 
 NOT_COUNTED = (Task, torch.optim.Optimizer)
 
 
-class Learner:
+class Learner(TorchLearner):
     """Anything that learns from a stream. docs/own-learner.md is the guide.
 
     >>> class Commonest(bench.Learner):

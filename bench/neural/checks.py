@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,13 +15,11 @@ from bench.core.placement import Needs, Widths
 from bench.core.spec import NETWORK_GROUPS, Option, digest
 from bench.neural.base import Learner
 from bench.neural.gradient import GradientLearner
+from bench.neural.harness import Harness
 from bench.neural.network import Network
 from bench.neural.stacks.capturable import obstacle
 from bench.neural.stacks.cohorts import widths_for
 from bench.neural.trainers import Offline
-
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
 
 log = logging.getLogger(__name__)
 
@@ -39,15 +37,16 @@ def groups_used(learner: Option) -> tuple[str, ...]:
     return tuple(kind.uses)
 
 
-def check(trial: "LearnerTrial", pretraining: "LearnerTrial | None") -> Needs:
-    _check_scenario(trial)
-    _check_learner(trial)
-    if trial.trainer.engine == "graph" and (reason := obstacle(trial)):
+def check(harness: Harness, pretraining: Harness | None, numbers: Callable[[np.ndarray], np.ndarray]) -> Needs:
+    """`numbers` gives the samples with these ids as the learner gets them."""
+    _check_scenario(harness)
+    _check_learner(harness, numbers)
+    if harness.trainer.engine == "graph" and (reason := obstacle(harness.learner)):
         log.warning("trainer.engine=graph: some runs train eagerly, because %s.", reason)
-    scenario, spec = trial.scenario, trial.spec
+    scenario, spec = harness.scenario, harness.spec
     # Such a table's encoding depends on its stream, so no two runs can be sure to share their samples.
     is_alone = scenario.data.origin.schema is not None and (scenario.is_prequential or scenario.keeps_order)
-    needs = Needs(Widths() if is_alone else widths_for(trial), can_use_gpu=True)
+    needs = Needs(Widths() if is_alone else widths_for(harness.learner), can_use_gpu=True)
     if pretraining is None:
         return needs
     _check_optimizer(pretraining)
@@ -56,53 +55,55 @@ def check(trial: "LearnerTrial", pretraining: "LearnerTrial | None") -> Needs:
         content.update(array.tobytes())
     samples = [content.hexdigest(), spec.data.diversity, vars(spec.data) if is_alone else None]
     key = digest([samples, pretraining.spec.learner_groups, spec.latent])
-    return replace(needs, pretraining=key, pretraining_widths=Widths() if is_alone else widths_for(pretraining))
+    widths = Widths() if is_alone else widths_for(pretraining.learner)
+    return replace(needs, pretraining=key, pretraining_widths=widths)
 
 
-def _check_scenario(trial: "LearnerTrial") -> None:
-    scenario, trainer, name = trial.scenario, trial.trainer, type(trial.learner).__name__
-    trainer.check(trial.memory, trial.delivery.shape)
-    if trial.decoder and not trainer.keeps_pretrained_weights:
+def _check_scenario(harness: Harness) -> None:
+    scenario, trainer, name = harness.scenario, harness.trainer, type(harness.learner).__name__
+    trainer.check(harness.memory, harness.samples.shape)
+    if harness.decoder and not trainer.keeps_pretrained_weights:
         raise InputError(
             "This trainer starts a new model, whose latent space is unrelated to the old. Use latent=none."
         )
-    if trial.decoder and (scenario.is_prequential or not len(scenario.pretraining)):
+    if harness.decoder and (scenario.is_prequential or not len(scenario.pretraining)):
         raise InputError("latent=decoder needs pre-training and held-out data. Use stream=drift, evaluation=holdout.")
-    if len(scenario.pretraining) and not (trial.shares_pretraining or trainer.keeps_pretrained_weights):
+    if len(scenario.pretraining) and not (harness.shares_pretraining or trainer.keeps_pretrained_weights):
         raise InputError("This trainer starts a new model, but the learner pre-trains its own. Use another trainer.")
-    if trial.learner.needs_task_ends and isinstance(trainer, Offline):
+    if harness.learner.needs_task_ends and isinstance(trainer, Offline):
         raise InputError(f"{name} acts at task ends, so it needs an online trainer.")
-    if trial.learner.needs_task_ends and not len(scenario.task_ends) + len(scenario.pretraining):
+    if harness.learner.needs_task_ends and not len(scenario.task_ends) + len(scenario.pretraining):
         log.warning("%s acts at the ends of tasks, and this stream has none.", name)
 
 
-def _check_learner(trial: "LearnerTrial") -> None:
-    learner, stream = trial.learner, trial.scenario.stream
-    x, y = trial.tensors(np.resize(stream[trial.scenario.labels[stream] >= 0], 2))
-    ids = trial.samples.identify(x, y)
-    if trial.decoder or "latent" in trial.memory.signals or getattr(learner, "nearest_mean", None) is True:
+def _check_learner(harness: Harness, numbers: Callable[[np.ndarray], np.ndarray]) -> None:
+    learner, stream = harness.learner, harness.scenario.stream
+    first = np.resize(stream[harness.scenario.labels[stream] >= 0], 2)
+    x, y = harness.tensors(numbers(first), first)
+    ids = harness.samples.identify(x, y)
+    if harness.decoder or "latent" in harness.memory.signals or getattr(learner, "nearest_mean", None) is True:
         with learner._evaluating():
             learner.features(x.clone())
     if not isinstance(learner, GradientLearner):
-        if trial.memory.reads_model:
+        if harness.memory.reads_model:
             raise InputError(
                 f"This memory or retrieval asks a model, which {type(learner).__name__} lacks. Choose another."
             )
         return
-    trial.parts.new_pretrainer()
-    _check_optimizer(trial)
+    harness.parts.new_pretrainer()
+    _check_optimizer(harness)
     if getattr(augmented := learner.augment(x.clone()), "shape", None) != x.shape:
         found = tuple(augmented.shape) if isinstance(augmented, Tensor) else type(augmented).__name__
         raise InputError(f"The augmentation maps a batch of shape {tuple(x.shape)} to {found}. It must keep the shape.")
-    if "interference" in trial.memory.signals and isinstance(learner.model, torch.jit.ScriptModule | nn.DataParallel):
+    if "interference" in harness.memory.signals and isinstance(learner.model, torch.jit.ScriptModule | nn.DataParallel):
         raise InputError("retrieval=mir cannot look ahead in a scripted or wrapped model. Return the plain module.")
     if isinstance(learner, Network):
         _check_loss(learner, ids)
 
 
-def _check_optimizer(trial: "LearnerTrial") -> None:
-    if isinstance(trial.learner, GradientLearner) and not getattr(trial.learner, "is_stackable", False):
-        trial.learner.optimizer  # noqa: B018  # building it checks its keys
+def _check_optimizer(harness: Harness) -> None:
+    if isinstance(harness.learner, GradientLearner) and not getattr(harness.learner, "is_stackable", False):
+        harness.learner.optimizer  # noqa: B018  # building it checks its keys
 
 
 def _check_loss(network: Network, ids: np.ndarray) -> None:

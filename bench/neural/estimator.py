@@ -48,6 +48,9 @@ class LearnerEstimator(Storable):
         self.learner, self.classes_ = learner, np.arange(learner.task.classes)
         self._generators: tuple[Any, ...] | None = None  # in a run, the global ones are the learner's
 
+    def warm_up(self) -> None:
+        self.learner._warm_up()
+
     def partial_fit(self, X: np.ndarray, y: np.ndarray, ids: np.ndarray | None = None) -> Self:
         samples, memory = self.learner.task._parts.samples, self.learner._rehearsal()
         self.learner.learn(*samples.hand_out(X, y, ids))

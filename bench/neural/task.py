@@ -12,14 +12,13 @@ from bench.core.options import Config, build
 from bench.core.seeds import generator
 from bench.core.spec import Option
 from bench.neural.models import prepared
+from bench.neural.pretrain import MEAN, PRETRAINING
 from bench.neural.rehearsal import Rehearsal
 from bench.neural.samples import Samples
 from bench.neural.trainers import Pretraining, Trainer
 
 NO_MEMORY = {"_target_": "bench.NoMemory", "size": 1}
 UNIFORM = {"_target_": "bench.Uniform"}
-MEAN = {"_target_": "bench.CrossEntropy"}
-PRETRAINING = f"{Pretraining.__module__}.Pretraining"
 # For a learner that is built outside a sweep.
 SMALL_GROUPS: Config = {
     "memory": {"_target_": "bench.Reservoir", "size": 50},

@@ -21,7 +21,7 @@ class NoRehearsal:
     size, reads_model, retrieves_uniformly = 0, False, True
 
 
-Memory = Union["Rehearsal", NoRehearsal]
+AnyRehearsal = Union["Rehearsal", NoRehearsal]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Trainer(Optimisation):
     keeps_pretrained_weights = True
     keeps_every_sample = False
 
-    def check(self, memory: Memory, shape: tuple[int, ...]) -> None:
+    def check(self, memory: AnyRehearsal, shape: tuple[int, ...]) -> None:
         if self.shift and len(shape) != 3:
             raise InputError("trainer.shift moves images, but the data holds feature vectors. Set trainer.shift=0.")
         if self.shift >= min(shape[1:], default=1):
@@ -52,7 +52,7 @@ class Trainer(Optimisation):
                 "Without a memory and an online trainer there is nothing to retrieve. Use retrieval=uniform."
             )
 
-    def schedule(self, scenario: Scenario, memory: Memory, task_ends: bool, rng: np.random.Generator) -> Schedule:
+    def schedule(self, scenario: Scenario, memory: AnyRehearsal, task_ends: bool, rng: np.random.Generator) -> Schedule:
         raise NotImplementedError
 
 
@@ -67,7 +67,7 @@ class Online(Trainer):
     replay_size: Count = 10
     replay_pass: Literal["joined", "separate"] = "joined"  # separate: the network's batch norm sees the replay apart
 
-    def schedule(self, scenario: Scenario, memory: Memory, task_ends: bool, rng: np.random.Generator) -> Schedule:
+    def schedule(self, scenario: Scenario, memory: AnyRehearsal, task_ends: bool, rng: np.random.Generator) -> Schedule:
         return scenario.schedule(self.batch_size, task_ends)
 
 
@@ -77,10 +77,10 @@ class Offline(Trainer):
 
     epochs: Count
 
-    def schedule(self, scenario: Scenario, memory: Memory, task_ends: bool, rng: np.random.Generator) -> Schedule:
+    def schedule(self, scenario: Scenario, memory: AnyRehearsal, task_ends: bool, rng: np.random.Generator) -> Schedule:
         return epochs(self.samples(scenario, memory), self.epochs, self.batch_size, rng, len(scenario.stream))
 
-    def samples(self, scenario: Scenario, memory: Memory) -> np.ndarray:
+    def samples(self, scenario: Scenario, memory: AnyRehearsal) -> np.ndarray:
         raise NotImplementedError
 
 
@@ -93,7 +93,7 @@ class GDumb(Offline):
 
     keeps_pretrained_weights = False
 
-    def check(self, memory: Memory, shape: tuple[int, ...]) -> None:
+    def check(self, memory: AnyRehearsal, shape: tuple[int, ...]) -> None:
         super().check(memory, shape)
         if not memory.size or memory.reads_model:
             raise InputError(
@@ -101,7 +101,7 @@ class GDumb(Offline):
                 "Use memory=greedy, and a learner that has a memory."
             )
 
-    def samples(self, scenario: Scenario, memory: Memory) -> np.ndarray:
+    def samples(self, scenario: Scenario, memory: AnyRehearsal) -> np.ndarray:
         assert not isinstance(memory, NoRehearsal)
         memory.offer(scenario.stream)
         return memory.stored_ids()
@@ -116,12 +116,12 @@ class Joint(Offline):
 
     keeps_every_sample = True
 
-    def check(self, memory: Memory, shape: tuple[int, ...]) -> None:
+    def check(self, memory: AnyRehearsal, shape: tuple[int, ...]) -> None:
         super().check(memory, shape)
         if memory.size:
             raise InputError("trainer=joint has every sample at hand, so a memory would do nothing. Use memory=none.")
 
-    def samples(self, scenario: Scenario, memory: Memory) -> np.ndarray:
+    def samples(self, scenario: Scenario, memory: AnyRehearsal) -> np.ndarray:
         return np.concatenate([scenario.pretraining, scenario.stream])
 
 
@@ -129,5 +129,5 @@ class Joint(Offline):
 class Pretraining(Offline):
     """`trainer.pretrain`."""
 
-    def samples(self, scenario: Scenario, memory: Memory) -> np.ndarray:
+    def samples(self, scenario: Scenario, memory: AnyRehearsal) -> np.ndarray:
         return scenario.pretraining

@@ -11,9 +11,9 @@ from support import SMALL, configs, final, records, spec, train, trial
 from bench.core.errors import InputError
 from bench.data.scenario import make_scenario
 from bench.engine.check import check
+from bench.engine.trial import Trial
 from bench.metrics.recall import Recalls, latent_moves
 from bench.neural.stacks.feed import Feed
-from bench.neural.trial import LearnerTrial
 from bench.sweep.catalogue import CONF, options
 
 MEMORIES = options("memory", [CONF])
@@ -40,13 +40,11 @@ def test_what_a_memory_keeps_does_not_depend_on_a_model_that_it_never_asks(memor
 
 
 def test_methods_of_one_seed_meet_the_same_stream_and_weights():
-    a, b, other = (
-        LearnerTrial(spec(configs(f"dataset=digits {x}")[0])) for x in ("memory=cbrs", "learner=lwf", "seed=1")
-    )
+    a, b, other = (Trial(spec(configs(f"dataset=digits {x}")[0])) for x in ("memory=cbrs", "learner=lwf", "seed=1"))
     assert np.array_equal(a.scenario.stream, b.scenario.stream)
-    assert torch.equal(a.learner.model[1].weight, b.learner.model[1].weight)
+    assert torch.equal(a.harness.learner.model[1].weight, b.harness.learner.model[1].weight)
     assert not np.array_equal(a.scenario.stream[:20], other.scenario.stream[:20])
-    assert not torch.equal(a.learner.model[1].weight, other.learner.model[1].weight)
+    assert not torch.equal(a.harness.learner.model[1].weight, other.harness.learner.model[1].weight)
 
 
 @pytest.mark.parametrize("method", [*(f"memory={name}" for name in MEMORIES), "retrieval=mir", "loss=derpp"])
@@ -57,14 +55,14 @@ def test_nothing_depends_on_the_future_of_the_stream(method, monkeypatch):
     for future in (whole.stream[100:], np.setdiff1d(np.arange(400), past)):
         stream = np.concatenate([past, future])
         changed = replace(whole, stream=stream, checkpoints=np.array([100, len(stream)]))
-        monkeypatch.setattr("bench.neural.trial.make_scenario", lambda *_, changed=changed: changed)
+        monkeypatch.setattr("bench.engine.trial.make_scenario", lambda *_, changed=changed: changed)
         results.append(train([config])[0]["confusion"])
     assert np.array_equal(results[0][0], results[1][0]) and not np.array_equal(results[0][1], results[1][1])
 
 
 def test_each_batch_gets_its_steps_with_fresh_replays_of_earlier_batches_only():
     setup = trial("dataset=digits memory.size=30")
-    steps, stream = Feed(setup.learner, setup.schedule, setup.scenario).draw(0, 100), setup.scenario.stream
+    steps, stream = Feed(setup.harness.learner, setup.schedule).draw(0, 100), setup.scenario.stream
     batches = [
         batch
         for task in np.split(stream, setup.scenario.checkpoints[:-1])
@@ -206,6 +204,6 @@ def test_seconds_leave_out_warming_up_and_saving(monkeypatch):
 
     monkeypatch.setattr("bench.engine.train.time.process_time", lambda: clock[0])
     for name, seconds in [("warm_up", 60), ("saved_predictor", 30), ("checkpoint", 2)]:
-        monkeypatch.setattr(LearnerTrial, name, takes(seconds))
+        monkeypatch.setattr(Trial, name, takes(seconds))
     (record,) = records(configs(f"{SMALL} learner=slda stream=shuffled stream.checkpoints=1"), ["model"])
     assert record.facts["seconds"] == 2

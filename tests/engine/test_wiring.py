@@ -15,8 +15,8 @@ from bench.data import delivery
 from bench.data.dataset import Dataset
 from bench.data.scenario import make_scenario
 from bench.engine import loop
+from bench.neural.harness import Harness
 from bench.neural.samples import Resident, Samples
-from bench.neural.trial import LearnerTrial
 from bench.sweep.catalogue import CONF, PARTS, options
 from bench.sweep.compose.values import assign
 
@@ -169,7 +169,7 @@ def test_no_learner_or_memory_is_shown_an_evaluation_sample(line, monkeypatch):
 
     for owner, name in [(Resident, "__getitem__"), (Dataset, "take"), (Samples, "features"), (Samples, "labels")]:
         spy_on(owner, name)
-    for owner, name in [(loop, "answers_of_all"), (delivery, "answers_of_all"), (LearnerTrial, "latent_means")]:
+    for owner, name in [(loop, "answers_of_all"), (delivery, "answers_of_all"), (Harness, "latent_means")]:
         excuse(owner, name)
     records([config])
     allowed = {*scenario.pretraining.tolist(), *scenario.stream.tolist()}

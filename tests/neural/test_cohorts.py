@@ -10,11 +10,12 @@ from torch import nn
 
 from bench.core.placement import Widths
 from bench.core.spec import NETWORK
+from bench.data.delivery import PlainCohort
+from bench.engine.trial import Trial, cohort_of
 from bench.neural.samples import Resident
-from bench.neural.stacks.cohorts import Stack, cohort_for, widths_for
+from bench.neural.stacks.cohorts import Stack, widths_for
 from bench.neural.stacks.feed import Feed
 from bench.neural.stacks.mlp import StackedMLP
-from bench.neural.trial import LearnerTrial
 
 TOLERANCE = 1e-4  # on every weight; docs/speed.md states it
 BRIEF = f"{SMALL} memory=cbrs model.hidden=[30,20] imbalance.factors=[0.2]"
@@ -23,12 +24,12 @@ BRIEF = f"{SMALL} memory=cbrs model.hidden=[30,20] imbalance.factors=[0.2]"
 def plain_torch(line, make_optimizer):
     """The same steps with torch.nn and torch.optim alone."""
     started = trial(f"{line} learner._target_={NETWORK}")
-    model, scenario = started.learner.model, started.scenario
+    model = started.harness.learner.model
     optimizer = make_optimizer(model.parameters())
-    drawn = Feed(started.learner, started.schedule, scenario).draw(0, len(started.schedule))
+    drawn = Feed(started.harness.learner, started.schedule).draw(0, len(started.schedule))
     for ids, labels, part in zip(drawn.ids, drawn.labels, drawn.part, strict=True):
         optimizer.zero_grad()
-        x, y = started.samples.inputs(ids[part >= 0]), torch.tensor(labels[part >= 0])
+        x, y = started.harness.samples.inputs(ids[part >= 0]), torch.tensor(labels[part >= 0])
         nn.functional.cross_entropy(model(x), y).backward()
         optimizer.step()
     return nn.utils.parameters_to_vector(model.parameters()).detach().numpy()
@@ -54,7 +55,7 @@ def plain_torch(line, make_optimizer):
 def test_any_optimizer_trains_as_in_plain_torch(learner, keys, make_optimizer):
     line = f"{BRIEF} {learner} {keys}"
     (record,) = records(configs(line), ["model"])
-    untrained = nn.utils.parameters_to_vector(trial(line).learner.model.parameters()).detach().numpy()
+    untrained = nn.utils.parameters_to_vector(trial(line).harness.learner.model.parameters()).detach().numpy()
     np.testing.assert_allclose(weights(record), plain_torch(line, make_optimizer), atol=TOLERANCE, rtol=0)
     assert abs(weights(record) - untrained).max() > 100 * TOLERANCE
 
@@ -93,10 +94,10 @@ def test_a_stack_agrees_with_the_plain_path(keys):
     ],
 )
 def test_a_stack_declines_what_it_cannot_run(keys):
-    assert type(cohort_for([trial(SMALL)])) is Stack
+    assert type(cohort_of([trial(SMALL)])) is Stack
     declined = trial(f"{SMALL} {keys}")
-    assert cohort_for([declined]) is None
-    assert widths_for(declined) == Widths()
+    assert type(cohort_of([declined])) is PlainCohort
+    assert widths_for(declined.harness.learner) == Widths()
 
 
 @pytest.mark.parametrize(
@@ -118,17 +119,19 @@ def test_a_run_does_not_depend_on_its_stack(line):
 def test_no_stacked_step_waits_for_the_device(loss, optimizer, monkeypatch):
     """Tensors on the meta device have no values, so reading one on the host would raise."""
     on_meta = functools.cache(lambda data, shape, device: Resident(data.inputs, 16, torch.device("meta")))
-    monkeypatch.setattr("bench.neural.trial._resident", on_meta)
+    monkeypatch.setattr("bench.neural.harness._resident", on_meta)
     keys = f"loss={loss} trainer.optimizer={optimizer} trainer.shift=1 trainer.average=3 imbalance.factors=[0.02]"
-    trials = [LearnerTrial(spec(config)) for config in configs(f"{SMALL} seed=0-1 {keys}")]
+    trials = [Trial(spec(config)) for config in configs(f"{SMALL} seed=0-1 {keys}")]
     for one in trials:
         one.begin()
-    Stack(trials).advance(len(trials[0].schedule))
-    assert len(trials[0].memory) == 30 and trials[0].learner.model[1].weight.is_meta
+    Stack([one.harness.learner for one in trials], [one.schedule for one in trials]).advance(len(trials[0].schedule))
+    assert len(trials[0].harness.memory) == 30 and trials[0].harness.learner.model[1].weight.is_meta
 
 
 def test_stacks_are_bounded_by_memory():
-    small, large = (widths_for(trial(f"dataset=digits model.hidden={hidden}")) for hidden in ("[20]", "[500,500]"))
+    small, large = (
+        widths_for(trial(f"dataset=digits model.hidden={hidden}").harness.learner) for hidden in ("[20]", "[500,500]")
+    )
     assert large.cpu == 1 < small.cpu and 10 < large.gpu < 2**30 / (16 * 285_000) < small.gpu
 
 
@@ -136,7 +139,7 @@ def test_stacks_are_bounded_by_memory():
 def test_padding_a_stack_to_a_fixed_width_changes_no_run(keys, monkeypatch):
     stack, widths, forward = configs(f"{BRIEF} seed=0-1 {keys}"), set(), StackedMLP.forward
     expected = records(stack, ["model"])
-    monkeypatch.setattr("bench.neural.stacks.cohorts.fixed_width", lambda trial: 5)
+    monkeypatch.setattr("bench.neural.stacks.cohorts.fixed_width", lambda network: 5)
     monkeypatch.setattr(StackedMLP, "forward", lambda self, x: widths.add(len(self.models)) or forward(self, x))
     for padded, record in zip(records(stack, ["model"]), expected, strict=True):
         np.testing.assert_equal((padded.arrays, weights(padded)), (record.arrays, weights(record)))

@@ -105,7 +105,7 @@ def test_a_nan_reaches_the_weights_so_that_the_run_is_known_to_diverge():
 @pytest.mark.parametrize("keys", ["memory=cbrs trainer.average=5", "method=mir", "memory=gss loss=ace"])
 def test_a_run_agrees_with_the_plain_learner(keys):
     line = f"{WIDE} {keys}"
-    assert trial(line).learner.has_compiled_step
+    assert trial(line).harness.learner.has_compiled_step
     (compiled,), (plain,) = (
         records(configs(f"{line} trainer.engine={name}"), ["model"]) for name in ("auto", "autograd")
     )
@@ -116,4 +116,4 @@ def test_a_run_agrees_with_the_plain_learner(keys):
 
 @pytest.mark.parametrize("keys", ["trainer.optimizer=sgd", "model.hidden=[20]", "trainer.batch_size=64"])
 def test_torch_keeps_the_steps_at_which_it_is_no_slower(keys):
-    assert not trial(f"{WIDE} {keys}").learner.has_compiled_step
+    assert not trial(f"{WIDE} {keys}").harness.learner.has_compiled_step

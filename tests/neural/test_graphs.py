@@ -2,7 +2,6 @@
 
 import copy
 import sys
-from types import NoneType
 
 import numpy as np
 import pytest
@@ -12,12 +11,14 @@ from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from bench.data.delivery import PlainCohort
+from bench.engine.check import check
+from bench.engine.trial import Trial, cohort_of
 from bench.neural.losses.logit_adjusted import LogitAdjusted
 from bench.neural.samples import Resident
 from bench.neural.stacks import capturable, cohorts, feed, graphs
 from bench.neural.stacks.capturable import obstacle
-from bench.neural.stacks.cohorts import Stack, cohort_for
-from bench.neural.trial import LearnerTrial
+from bench.neural.stacks.cohorts import Stack
 
 BRIEF = f"{SMALL} memory=cbrs imbalance.factors=[0.04]"
 GRAPH, CONVNET = "trainer.engine=graph", "model=convnet model.channels=[2] model.hidden=[5]"
@@ -86,7 +87,7 @@ def outcome(line, together=True):
 def test_a_graph_takes_the_eager_steps(keys, recordings, monkeypatch):
     """Warm-up steps are among them, so one too many or too few would show."""
     expected = outcome(f"{BRIEF} {keys}", together=False)
-    monkeypatch.setattr(cohorts, "fixed_width", lambda trial: 2)
+    monkeypatch.setattr(cohorts, "fixed_width", lambda network: 2)
     for module in (feed, graphs):
         monkeypatch.setattr(module, "LOOKAHEAD", 4)
     found = outcome(f"{BRIEF} {keys} {GRAPH}")
@@ -115,12 +116,12 @@ def test_a_recording_exposes_state_in_python(keys, recordings, monkeypatch):
 def test_a_step_reads_no_value_and_takes_no_tensor_from_the_host(keys, recordings, monkeypatch):
     """Tensors on the meta device have no values. The data's scale is a constant, which a kernel gets as a number."""
     meta = torch.device("meta")
-    monkeypatch.setattr("bench.neural.trial._resident", lambda data, shape, device: Resident(data.inputs, 16, meta))
-    one = LearnerTrial(spec(configs(f"{BRIEF} {GRAPH} trainer.shift=1 {keys}")[0]))
+    monkeypatch.setattr("bench.neural.harness._resident", lambda data, shape, device: Resident(data.inputs, 16, meta))
+    one = Trial(spec(configs(f"{BRIEF} {GRAPH} trainer.shift=1 {keys}")[0]))
     one.begin()
-    cohort_for([one]).advance(graphs.WARM_UP + 1)
+    cohort_of([one]).advance(graphs.WARM_UP + 1)
     tensors = [t for _, *call in recordings[0].operations for t in tree_leaves(call) if isinstance(t, Tensor)]
-    assert {t.data_ptr() for t in tensors if not t.is_meta} == {one.samples.resident._scale.data_ptr()}
+    assert {t.data_ptr() for t in tensors if not t.is_meta} == {one.harness.samples.resident._scale.data_ptr()}
 
 
 @pytest.mark.parametrize(
@@ -128,15 +129,15 @@ def test_a_step_reads_no_value_and_takes_no_tensor_from_the_host(keys, recording
     [
         ("loss=logit_adjusted", Stack, "LogitAdjusted"),
         ("retrieval=mir", Stack, "asks the model"),
-        ("augment=crop_flip", NoneType, "augmentation"),
-        ("trainer.optimizer=lbfgs", NoneType, "LBFGS"),
-        (f"{CONVNET} trainer.replay_pass=separate", NoneType, "separate pass"),
-        ("learner=agem", NoneType, "steps of its own"),
+        ("augment=crop_flip", PlainCohort, "augmentation"),
+        ("trainer.optimizer=lbfgs", PlainCohort, "LBFGS"),
+        (f"{CONVNET} trainer.replay_pass=separate", PlainCohort, "separate pass"),
+        ("learner=agem", PlainCohort, "steps of its own"),
     ],
 )
 def test_what_cannot_be_captured_runs_eagerly_and_says_so(keys, kind, reason, caplog):
-    assert type(cohort_for([trial(f"{BRIEF} {GRAPH} {keys}")])) is kind
-    LearnerTrial(spec(configs(f"{BRIEF} {GRAPH} {keys}")[0])).check()
+    assert type(cohort_of([trial(f"{BRIEF} {GRAPH} {keys}")])) is kind
+    check(configs(f"{BRIEF} {GRAPH} {keys}")[0])
     assert reason in caplog.text
 
 
@@ -152,7 +153,7 @@ def test_only_known_or_declared_modules_are_captured():
 
     hooked, one = nn.ReLU(), trial(BRIEF)
     hooked.register_forward_hook(print)
-    model = one.learner.model
+    model = one.harness.learner.model
     for module in (
         Declared(),
         nn.Dropout(),
@@ -162,5 +163,5 @@ def test_only_known_or_declared_modules_are_captured():
         hooked,
         nn.BatchNorm1d(1, momentum=None),
     ):
-        one.learner.model = copy.deepcopy(model).append(nn.Sequential(module))
-        assert (obstacle(one) is None) == (type(module) is Declared)
+        one.harness.learner.model = copy.deepcopy(model).append(nn.Sequential(module))
+        assert (obstacle(one.harness.learner) is None) == (type(module) is Declared)

@@ -283,7 +283,7 @@ def test_a_shift_moves_an_image_and_fills_in_zeros():
 )
 def test_each_image_of_a_batch_gets_its_own_draw(keys):
     images = torch.arange(64.0).view(1, 1, 8, 8).expand(200, 1, 8, 8)
-    corners = trial(f"{SMALL} {keys}").learner.augment(images)[:, 0, 0, 0]
+    corners = trial(f"{SMALL} {keys}").harness.learner.augment(images)[:, 0, 0, 0]
     assert set(corners.tolist()) == {0, 7} and 70 < (corners == 0).sum() < 130
     assert len(crop_flip(images, 1, 0.0).unique(dim=0)) == 9
 

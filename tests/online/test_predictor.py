@@ -104,10 +104,11 @@ def test_changing_a_later_row_changes_no_earlier_prediction(keys, tmp_path):
 def test_a_learner_of_images_goes_on_after_its_tasks_as_if_it_had_never_been_saved(keys, tmp_path):
     from bench.engine import loop
     from bench.engine.scoring import Scorecard
+    from bench.engine.trial import session
 
     line = f"dataset=digits diversity=none imbalance.factors=[0.05] memory=cbrs memory.size=20 model.hidden=[8] {keys}"
     live, (images, labels) = trial(line), load_digits(return_X_y=True)
-    with live.session("cpu"):
+    with session(live.spec):
         for _ in loop.run([live], [Scorecard(live)], lambda rows: None):
             live.predictor.save(tmp_path / "saved")
             never_saved = live.predictor.learn(images[:50], labels[:50]).predict_proba(images[50:60])

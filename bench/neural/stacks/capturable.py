@@ -1,10 +1,9 @@
 """What a CUDA graph may hold. A replay runs no Python, so only parts that are known to need none are let in."""
 
-from typing import TYPE_CHECKING
-
 import torch
 from torch import nn
 
+from bench.neural.base import Learner
 from bench.neural.losses.ace import ACE
 from bench.neural.losses.base import CrossEntropy
 from bench.neural.losses.class_weighted import ClassWeighted
@@ -12,9 +11,6 @@ from bench.neural.losses.derpp import DERPlusPlus
 from bench.neural.losses.sum_of_means import SumOfMeans
 from bench.neural.models import MLP, Normalise, Residual
 from bench.neural.network import Network
-
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
 
 LOSSES: tuple[type, ...] = (CrossEntropy, ClassWeighted, SumOfMeans)
 if torch.__version__ >= "2.9":  # these scatter, and the deterministic scatter of older versions copies from the host
@@ -29,22 +25,21 @@ MODULES = (
 TORCHVISION = "torchvision.models.resnet"  # its classes go by name, since importing it takes seconds
 
 
-def obstacle(trial: "LearnerTrial") -> str | None:
+def obstacle(network: Learner) -> str | None:
     """Why the run's step cannot be captured, or None."""
-    network, optimizer = trial.learner, trial.trainer.optimizer_option["_target_"]
     if type(network) is not Network:
         return f"{type(network).__name__} takes steps of its own"
-    if not len(trial.samples.resident):
+    if not len(network._samples.resident):
         return "the rows of this table are encoded as they arrive"
     if network.memory.reads_model:
         return "the memory or the retrieval asks the model between steps"
-    if trial.trainer.replay_pass == "separate" and not network.is_stackable:
+    if network._trainer.replay_pass == "separate" and not network.is_stackable:
         return "a separate pass for the replay has a varying number of rows"
     if network._augmentation is not None:
         return "an augmentation draws from generators that runs would share"
     if type(network.criterion) not in LOSSES:
         return f"the loss {type(network.criterion).__name__} may keep state in Python or wait for the device"
-    if optimizer not in OPTIMIZERS:
+    if (optimizer := network._trainer.optimizer_option["_target_"]) not in OPTIMIZERS:
         return f"the optimizer {optimizer} may keep state in Python"
     if unknown := [module for module in network.model.modules() if not _is_capturable(module)]:
         return f"the model's {type(unknown[0]).__name__} may draw random numbers or keep state in Python"

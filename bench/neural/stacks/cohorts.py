@@ -1,18 +1,17 @@
 """The faster ways to advance runs. Each must match the plain learner, and decline what it cannot run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
 from bench.core.placement import Widths
+from bench.core.recipe import is_built_in
+from bench.data.events import Schedule
+from bench.neural.base import Learner
 from bench.neural.models import linear_layers
 from bench.neural.network import ADAM, Network
 from bench.neural.stacks.capturable import obstacle
 from bench.neural.stacks.feed import Drawing
 from bench.neural.stacks.graphs import Graphs
 from bench.neural.stacks.steppers import AutogradStepper, StackStepper
-
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
 
 CACHE_BYTES = 2 << 20  # on a CPU, a stack pays only while it stays in cache
 GPU_BYTES = 288 << 20  # on an H100, a stack of this size takes about as long as launching its eager step
@@ -26,29 +25,28 @@ class Stack:
     """The MLPs of `learner=network`, trained side by side without autograd."""
 
     @staticmethod
-    def accepts(trial: "LearnerTrial") -> bool:
-        return getattr(trial.learner, "is_stackable", False) and len(trial.samples.resident) > 0
+    def accepts(network: Network) -> bool:
+        return network.is_stackable and len(network._samples.resident) > 0
 
     @staticmethod
-    def widths(trial: "LearnerTrial") -> Widths:
+    def widths(network: Network) -> Widths:
         """How many runs are best trained side by side. It depends on the configuration alone, not on the machine."""
-        network = cast(Network, trial.learner)
         if network.memory.reads_model:
             return Widths()
-        copies = 4 if trial.trainer.optimizer_option["_target_"] == ADAM else 1
+        copies = 4 if network._trainer.optimizer_option["_target_"] == ADAM else 1
         weights = copies * sum(parameter.numel() for parameter in network.model.parameters())
-        inputs = trial.trainer.batch_size * sum(layer.in_features for layer in linear_layers(network.model))
+        inputs = network._trainer.batch_size * sum(layer.in_features for layer in linear_layers(network.model))
         cpu = min(CACHE_BYTES // (4 * (weights + inputs)), 32)
         gpu = min(GPU_BYTES // (4 * (weights + inputs)), WIDEST_STACK)
         if notes := network.criterion.notes_per_sample(network.task.classes):
-            most = MOST_NOTE_BYTES // (4 * len(trial.samples.resident) * notes)
+            most = MOST_NOTE_BYTES // (4 * len(network._samples.resident) * notes)
             cpu, gpu = min(cpu, most), min(gpu, most)
-        gpu = gpu // (GRAPH_SHARE if is_captured(trial) else 1) if trial.is_built_in else 1
+        gpu = gpu // (GRAPH_SHARE if is_captured(network) else 1) if is_built_in(network.task._parts.groups) else 1
         return Widths(max(cpu, 1), 2 ** (max(gpu, 1).bit_length() - 1))
 
-    def __init__(self, trials: Sequence["LearnerTrial"]) -> None:
-        self._stepper = StackStepper(trials, fixed_width(trials[0]) or len(trials))
-        self._drawing = Drawing(trials)
+    def __init__(self, networks: Sequence[Network], schedules: Sequence[Schedule]) -> None:
+        self._stepper = StackStepper(networks, fixed_width(networks[0]) or len(networks))
+        self._drawing = Drawing(networks, schedules)
 
     def advance(self, batches: int) -> None:
         stepper = self._stepper
@@ -67,27 +65,31 @@ class Stack:
 Stacked = Stack | Graphs
 
 
-def fixed_width(trial: "LearnerTrial") -> int | None:
+def fixed_width(network: Network) -> int | None:
     """CUDA's batched kernels round by the width of the stack, so there a configuration's stacks all have the same."""
-    return Stack.widths(trial).gpu if trial.samples.device.type == "cuda" else None
+    return Stack.widths(network).gpu if network.task.device.type == "cuda" else None
 
 
-def is_captured(trial: "LearnerTrial") -> bool:
-    return trial.trainer.engine == "graph" and not obstacle(trial)
+def is_captured(network: Network) -> bool:
+    return network._trainer.engine == "graph" and not obstacle(network)
 
 
-def cohort_for(trials: Sequence["LearnerTrial"]) -> Stacked | None:
-    stacks = Stack.accepts(trials[0])
-    if not is_captured(trials[0]):
-        return Stack(trials) if stacks else None
+def cohort_for(learners: Sequence[Learner], schedules: Sequence[Schedule]) -> Stacked | None:
+    if not (networks := [learner for learner in learners if isinstance(learner, Network)]):
+        return None
+    stacks = Stack.accepts(networks[0])
+    if not is_captured(networks[0]):
+        return Stack(networks, schedules) if stacks else None
     if not stacks:
-        return Graphs(trials, [AutogradStepper(trial) for trial in trials])
-    width = fixed_width(trials[0]) or len(trials)
-    return Graphs(trials, [StackStepper(trials[i : i + width], width) for i in range(0, len(trials), width)])
+        return Graphs([AutogradStepper(network) for network in networks], schedules)
+    width = fixed_width(networks[0]) or len(networks)
+    return Graphs([StackStepper(networks[i : i + width], width) for i in range(0, len(networks), width)], schedules)
 
 
-def widths_for(trial: "LearnerTrial") -> Widths:
-    if not Stack.accepts(trial):
-        return Widths(gpu=MODEL_STREAMS if is_captured(trial) else 1)
-    widths = Stack.widths(trial)
-    return Widths(widths.cpu, widths.gpu * (STACK_STREAMS if is_captured(trial) else 1))
+def widths_for(learner: Learner) -> Widths:
+    if not isinstance(learner, Network):
+        return Widths()
+    if not Stack.accepts(learner):
+        return Widths(gpu=MODEL_STREAMS if is_captured(learner) else 1)
+    widths = Stack.widths(learner)
+    return Widths(widths.cpu, widths.gpu * (STACK_STREAMS if is_captured(learner) else 1))

@@ -1,18 +1,14 @@
 """The steps of a cohort, drawn ahead as arrays of sample ids."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.data.events import Schedule
-from bench.data.scenario import Scenario
 from bench.neural.augment import draw_offsets
 from bench.neural.losses.base import PADDING, REPLAY, STREAM
 from bench.neural.network import Network
-
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
 
 LOOKAHEAD = 128  # steps drawn, and sent to the device, at once
 
@@ -28,8 +24,8 @@ class Steps(NamedTuple):
 class Feed:
     """The steps that a network would take, drawn ahead as arrays. A batch reaches the memory after its last step."""
 
-    def __init__(self, network: Network, schedule: Schedule, scenario: Scenario) -> None:
-        self._network, self._schedule, self._labels = network, schedule, scenario.labels
+    def __init__(self, network: Network, schedule: Schedule) -> None:
+        self._network, self._schedule, self._labels = network, schedule, network._samples.labels
         self._trainer, self._draws, self._replay_size = (
             network._trainer,
             network.criterion.replay_draws,
@@ -42,7 +38,7 @@ class Feed:
         self._batches = np.full(filled.shape, -1)
         self._batches[filled] = schedule.ids[: self._bounds[-1]]
         self._first_batch = np.where(network._seen, 0, len(lengths))
-        np.minimum.at(self._first_batch, self._labels[self._batches[filled]], filled.nonzero()[0])
+        np.minimum.at(self._first_batch, self._labels(self._batches[filled]), filled.nonzero()[0])
 
     def draw(self, first: int, last: int) -> Steps:
         trainer, end = self._trainer, len(self._schedule)
@@ -65,7 +61,7 @@ class Feed:
             columns = np.arange(ids.shape[1]) % np.maximum((stream >= 0).sum(axis=1, keepdims=True), 1)
             ids = np.where(ids < 0, np.take_along_axis(stream.clip(0), columns, axis=1), ids)
         offsets = draw_offsets(ids.shape, trainer.shift, self._network._shifts)
-        return Steps(ids, self._labels[ids], part, self._first_batch <= batches[:, None], offsets)
+        return Steps(ids, self._labels(ids), part, self._first_batch <= batches[:, None], offsets)
 
     def offer_before(self, batch: int) -> None:
         position = self._bounds[min(batch, len(self._schedule))]
@@ -75,10 +71,10 @@ class Feed:
 
 
 class Drawing:
-    def __init__(self, trials: Sequence["LearnerTrial"]) -> None:
-        self._feeds = [Feed(cast(Network, trial.learner), trial.schedule, trial.scenario) for trial in trials]
-        self._steps_per_batch, self._done = trials[0].trainer.steps_per_batch, 0
-        self._lookahead = 1 if trials[0].memory.reads_model else LOOKAHEAD
+    def __init__(self, networks: Sequence[Network], schedules: Sequence[Schedule]) -> None:
+        self._feeds = [Feed(network, schedule) for network, schedule in zip(networks, schedules, strict=True)]
+        self._steps_per_batch, self._done = networks[0]._trainer.steps_per_batch, 0
+        self._lookahead = 1 if networks[0].memory.reads_model else LOOKAHEAD
 
     def blocks(self, batches: int) -> Iterator[list[Steps]]:
         """Each run's steps, a block at a time, until that many batches are learned and have reached the memories."""

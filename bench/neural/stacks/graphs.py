@@ -4,16 +4,14 @@ import contextlib
 import itertools
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from bench.data.events import Schedule
 from bench.neural.stacks.feed import LOOKAHEAD, Drawing, Steps
 from bench.neural.stacks.steppers import Stepper
-
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
 
 WARM_UP = 3  # the run's own first steps, taken eagerly, so that optimizer state and workspaces exist before the capture
 
@@ -73,11 +71,11 @@ class Graph:
 
 
 class Graphs:
-    """Graphs side by side. The steppers hold the trials' networks, in the trials' order."""
+    """Graphs side by side. The steppers hold the runs' networks, in the order of the schedules."""
 
-    def __init__(self, trials: Sequence["LearnerTrial"], steppers: Sequence[Stepper]) -> None:
-        self._graphs, self._device = [Graph(stepper) for stepper in steppers], trials[0].samples.device
-        self._drawing = Drawing(trials)
+    def __init__(self, steppers: Sequence[Stepper], schedules: Sequence[Schedule]) -> None:
+        self._graphs, self._device = [Graph(stepper) for stepper in steppers], steppers[0].device
+        self._drawing = Drawing([network for stepper in steppers for network in stepper.networks], schedules)
 
     def advance(self, batches: int) -> None:
         self._synchronize()  # setting up and evaluating use the default stream

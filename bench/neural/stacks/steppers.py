@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import torch
@@ -14,19 +13,16 @@ from bench.neural.losses.base import Batch, Gradient
 from bench.neural.network import Network
 from bench.neural.stacks.feed import Steps
 
-if TYPE_CHECKING:
-    from bench.neural.trial import LearnerTrial
-
 GATHERED_VALUES = 1 << 17
 
 
 class Stepper:
     """Up to `width`, the runs are joined by copies of the first, which nobody reads."""
 
-    def __init__(self, trials: Sequence["LearnerTrial"], width: int = 1) -> None:
-        self.networks = [cast(Network, trial.learner) for trial in trials]
-        self.device, self._copies = trials[0].samples.device, max(width - len(trials), 0)
-        self._trainer, self._inputs = trials[0].trainer, trials[0].samples.resident
+    def __init__(self, networks: Sequence[Network], width: int = 1) -> None:
+        self.networks = networks
+        self.device, self._copies = networks[0]._samples.device, max(width - len(networks), 0)
+        self._trainer, self._inputs = networks[0]._trainer, networks[0]._samples.resident
         self._loss, self._classes_seen = self.networks[0].criterion, list[list[int]]()
         self._seen = np.stack([network._seen for network in self.networks])
 
@@ -74,9 +70,9 @@ class Stepper:
 
 
 class StackStepper(Stepper):
-    def __init__(self, trials: Sequence["LearnerTrial"], width: int = 1) -> None:
-        super().__init__(trials, width)
-        if any(trial.samples.resident is not trials[0].samples.resident for trial in trials):
+    def __init__(self, networks: Sequence[Network], width: int = 1) -> None:
+        super().__init__(networks, width)
+        if any(network._samples.resident is not networks[0]._samples.resident for network in networks):
             raise ValueError("the runs of a stack must share their samples")
         losses, models = [network.criterion for network in self.networks], [network.model for network in self.networks]
         self._loss.take_over(losses + losses[:1] * self._copies)
@@ -93,9 +89,9 @@ class StackStepper(Stepper):
 class AutogradStepper(Stepper):
     """One run, with the operations of `Network._step`. It is used only inside a graph."""
 
-    def __init__(self, trial: "LearnerTrial") -> None:
-        super().__init__([trial])
-        self._model, self._optimizer = self.networks[0].model, self.networks[0].optimizer
+    def __init__(self, network: Network) -> None:
+        super().__init__([network])
+        self._model, self._optimizer = network.model, network.optimizer
         for group in self._optimizer.param_groups:
             if "capturable" in group and self.device.type != "cpu":
                 group["capturable"] = True  # it then counts its steps on the device

@@ -12,7 +12,7 @@ from bench.core.targets import public_names
 from bench.sweep.sources import PACKAGE, tree_hash
 
 ALWAYS = ("bench.engine.train",)
-FOR_TORCH = "bench.neural.trial"  # the engine imports it only for a bench.Learner
+FOR_TORCH = "bench.neural.harness"  # the engine imports it only for a bench.Learner
 PUBLIC = ("core", "memory", "neural", "online")  # a user's code may build on anything in these
 
 

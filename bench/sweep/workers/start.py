@@ -7,7 +7,7 @@ from bench.sweep.plan import Sweep
 from bench.sweep.workers import pool
 
 FIRST = "bench.sweep.workers.seldom_collect"
-WORKER, TORCH_TRIAL = "bench.sweep.workers.worker", "bench.neural.trial"
+WORKER, FOR_TORCH = "bench.sweep.workers.worker", "bench.neural.checks"
 ADAPTERS = "bench.online.adapters"  # it imports scikit-learn, which the learners without torch build on
 
 
@@ -20,4 +20,4 @@ def prepare_workers(sweep: Sweep) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # torch's optimizers would else ask the driver at every step
     modules = {public_names().get(run.config["learner"].get("_target_"), "") for run in sweep.runs} - {""}
     needs_torch = any(module.startswith("bench.neural.") for module in modules)
-    pool.preload([FIRST, WORKER, TORCH_TRIAL if needs_torch else ADAPTERS, *sorted(modules)])
+    pool.preload([FIRST, WORKER, FOR_TORCH if needs_torch else ADAPTERS, *sorted(modules)])

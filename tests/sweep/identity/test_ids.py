@@ -81,7 +81,7 @@ def test_an_id_does_not_depend_on_the_folder_or_on_the_other_runs_of_the_sweep(o
 
 def test_the_id_covers_the_engine_but_not_the_pool_the_report_or_other_methods(monkeypatch):
     covered = own_code.closure(["bench.Network"], with_public=False)
-    assert {"bench.engine.loop", "bench.neural.trial", "bench.data.streams"} <= set(covered)
+    assert {"bench.engine.loop", "bench.neural.harness", "bench.data.streams"} <= set(covered)
     assert not [name for name in covered if "report" in name or "methods" in name or "sweep" in name]
     before, read = runs(TINY)[0].id, own_code.read
     monkeypatch.setattr(

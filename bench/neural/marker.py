@@ -1,0 +1,2 @@
+class TorchLearner:
+    """The base of bench.Learner, by which the engine knows one without importing torch."""
