@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bench.metrics.classification import windowed_balanced
+from bench.metrics.counts import count_by_window, windowed_balanced
 
 BATCH = 10
 UNSCORED = 0.05
@@ -27,7 +27,8 @@ class Stream(NamedTuple):
         return slice(int(UNSCORED * len(self.labels)), None)
 
     def score(self, votes: np.ndarray) -> float:
-        return windowed_balanced(self.labels[self.scored], votes[self.scored].argmax(axis=1))
+        label, prediction = self.labels[self.scored], votes[self.scored].argmax(axis=1)
+        return float(windowed_balanced(count_by_window(label, prediction, max(label.max() + 1, votes.shape[1]))))
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Stream:

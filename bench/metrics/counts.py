@@ -1,10 +1,10 @@
 """The metrics that counts by class decide, in percent, for a whole stack of evaluations at once."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from bench.metrics.blocks import TIME_BLOCKS, windows
 from bench.metrics.recall import percent
 
 
@@ -29,6 +29,11 @@ def count(label: np.ndarray, prediction: np.ndarray, part: np.ndarray, shape: tu
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
     return Counts(tally(label, label == prediction), tally(label, slice(None)), tally(prediction, prediction >= 0))
+
+
+def count_by_window(label: np.ndarray, prediction: np.ndarray, classes: int) -> Counts:
+    """In ten equal windows."""
+    return count(label, prediction, windows(len(label)), (TIME_BLOCKS, classes))
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:
@@ -60,6 +65,6 @@ def macro_f1(counts: Counts) -> np.ndarray:
     return mean_of_defined(percent(2 * counts.hits, counts.support + counts.predicted))
 
 
-OF_COUNTS: dict[str, Callable[[Counts], np.ndarray]] = {
-    metric.__name__: metric for metric in (accuracy, balanced_accuracy, g_mean, kappa, macro_f1)
-}
+def windowed_balanced(by_window: Counts) -> np.ndarray:
+    """The mean recall of the classes present in each window, averaged over the windows."""
+    return mean_of_defined(balanced_accuracy(by_window))

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from bench.metrics.blocks import TIME_BLOCKS, Blocks, cuts, windows
-from bench.metrics.counts import OF_COUNTS, Counts, balanced_accuracy, count, mean_of_defined
+from bench.metrics.counts import Counts, count
 from bench.metrics.log import PredictionLog
+from bench.metrics.registry import OfCounts, OfScores, OfWindows, of_kind
+from bench.metrics.scores import Scores, ranked_classes
 from bench.metrics.uncertainty import Estimate, Estimates
 
 UNSEEN = 3  # the rule of three: what did not happen on n occasions may still have a chance of 3 / n
-OF_SCORES = ("roc_auc", "pr_auc", "log_loss")
 
 
 class Jackknife:
@@ -59,19 +60,20 @@ class Jackknife:
     def _estimates(self, unit: str, stored: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Estimate]]:
         blocks, counts = self._cuts[unit], self._counts[unit]
         doubt = min(UNSEEN / blocks.occasions[self._rarest], 1)
-        for name, metric in OF_COUNTS.items():
-            estimate = self._estimate(metric, counts, blocks, doubt)
-            if estimate.unseen > 0 or name != "g_mean":  # a G-mean that is stuck at 0 does not show its error
-                yield name, estimate
+        for of_counts in of_kind(OfCounts):
+            estimate = self._estimate(of_counts.formula, counts, blocks, doubt)
+            if estimate.unseen > 0 or not of_counts.sticks_at_zero:
+                yield of_counts.name, estimate
         if self._windowed:
             by_window = self._count(blocks.of_row * TIME_BLOCKS + windows(len(self._log)), blocks.count * TIME_BLOCKS)
             by_window = Counts(*(part.reshape(blocks.count, TIME_BLOCKS, -1) for part in by_window))
-            yield "windowed_balanced", self._estimate(_windowed_balanced, by_window, blocks, doubt)
-        ranked = len(ranked_classes(self._total.support))
-        for name, reach in zip(OF_SCORES, (50, 100, 0), strict=True):  # of a class, between chance and perfect
-            if (key := f"left_out_{unit}_{name}") in stored:
+            for of_windows in of_kind(OfWindows):
+                yield of_windows.name, self._estimate(of_windows.formula, by_window, blocks, doubt)
+        ranked = max(len(ranked_classes(self._total.support)), 1)
+        for of_scores in of_kind(OfScores):
+            if (key := f"left_out_{unit}_{of_scores.name}") in stored:
                 values = stored[key]
-                yield name, Estimate.of(values[0], values[1:], blocks, reach * doubt / max(ranked, 1))
+                yield of_scores.name, Estimate.of(values[0], values[1:], blocks, of_scores.reach * doubt / ranked)
 
     def _estimate(
         self, metric: Callable[[Counts], np.ndarray], counts: Counts, blocks: Blocks, doubt: float
@@ -88,61 +90,17 @@ class Jackknife:
         return Estimate.of(float(value), left_out, blocks, np.fmax.reduce(abs(otherwise - value), initial=0))
 
 
-def _windowed_balanced(counts: Counts) -> np.ndarray:
-    return mean_of_defined(balanced_accuracy(counts))
-
-
-def ranked_classes(support: np.ndarray) -> np.ndarray:
-    """Those whose areas under the curve are averaged: all that have rows, but of two only the rarer."""
-    present = np.flatnonzero(support)
-    if len(present) > 2:
-        return present
-    if len(present) == 2 and support[present[0]] < support[present[1]]:
-        return present[:1]
-    return present[1:]
-
-
 def left_out_scores(log: PredictionLog, in_time: bool) -> dict[str, np.ndarray]:
     """A few small arrays from which the metrics of scores get their intervals, so that no probability need be stored.
 
     Each holds a metric on all rows, and then without each block.
     """
-    from bench.metrics.classification import LEAST_PROBABILITY  # here, since the report needs no scikit-learn
-
     log, found = log.labelled(), {}
     if log.probabilities is None or not len(log):
         return {}
-    losses = -np.log(log.probabilities[np.arange(len(log)), log.label].astype(float).clip(LEAST_PROBABILITY))
-    ranked = ranked_classes(np.bincount(log.label))
     for unit, blocks in cuts(log.row, log.label, log.group, in_time).items():
-        loss, rows = _without_each(np.bincount(blocks.of_row, losses, blocks.count)), _without_each(blocks.sizes)
-        found[f"left_out_{unit}_log_loss"] = loss / np.where(rows > 0, rows, np.nan)
-        if len(ranked):
-            areas = [_areas(log.label == one, log.probabilities[:, one], blocks) for one in ranked]
-            means = 100 * mean_of_defined(np.stack(areas, axis=-1))
-            found[f"left_out_{unit}_roc_auc"], found[f"left_out_{unit}_pr_auc"] = means
+        scores = Scores(log.label, log.probabilities, blocks)
+        for metric in of_kind(OfScores):
+            if not np.isnan((values := metric.formula(scores))[0]):
+                found[f"left_out_{unit}_{metric.name}"] = values
     return found
-
-
-def _without_each(sums: np.ndarray) -> np.ndarray:
-    """From sums by block on the first axis to their total, followed by the total without each."""
-    total = sums.sum(axis=0, keepdims=True)
-    return np.concatenate([total, total - sums])
-
-
-def _areas(is_class: np.ndarray, score: np.ndarray, blocks: Blocks) -> np.ndarray:
-    """Under the ROC curve and the precision-recall curve. Both curves step only at the class's own scores."""
-    steps = np.unique(-score[is_class])
-
-    def by_step(rows: np.ndarray, side: str) -> np.ndarray:
-        step = np.searchsorted(steps, -score[rows], side)  # type: ignore[call-overload]
-        sums = np.bincount(blocks.of_row[rows] * (len(steps) + 1) + step, minlength=blocks.count * (len(steps) + 1))
-        return _without_each(sums.reshape(blocks.count, -1))
-
-    own, reaching, above = by_step(is_class, "left"), by_step(~is_class, "left"), by_step(~is_class, "right")
-    hits, false_alarms = own.cumsum(axis=1), reaching.cumsum(axis=1)
-    ahead = (false_alarms + above.cumsum(axis=1)) / 2  # a tie counts half
-    with np.errstate(invalid="ignore"):  # a class that lies in one block has no area without it
-        roc = 1 - (own * ahead).sum(axis=1) / (hits[:, -1] * false_alarms[:, -1])
-        precision = (own * hits / np.maximum(hits + false_alarms, 1)).sum(axis=1) / hits[:, -1]
-    return np.stack([roc, precision])

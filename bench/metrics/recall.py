@@ -39,6 +39,14 @@ class Recalls:
         return Recalls(hits, support, self._class_of)
 
 
+def worst_class(recalls: Recalls) -> np.ndarray:
+    return np.fmin.reduce(recalls.classes, axis=-1)
+
+
+def worst_subclass(recalls: Recalls) -> np.ndarray:
+    return np.fmin.reduce(recalls.subclasses, axis=-1)
+
+
 def forgetting(recalls: np.ndarray, arrived: np.ndarray) -> np.ndarray:
     """Per class: its best recall at an earlier checkpoint by which it had arrived, minus its last recall.
 

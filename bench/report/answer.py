@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from bench.metrics.ranks import ALPHA
+from bench.metrics.registry import METRICS
 from bench.report.document import number, p_values, plus_minus
 from bench.report.intervals import digits, means, spoken
 from bench.report.latest import LATEST, is_latest
@@ -14,7 +15,6 @@ from bench.report.sections.ranks import Board
 from bench.tables.sheet import some
 
 MOST_SETTINGS = 6
-NEEDS = {"windowed_balanced": "rows in time order", "average_accuracy": "several checkpoints", "kappa": "two classes"}
 
 
 def answer(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list[str]:
@@ -33,7 +33,7 @@ def _findings(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list
     """A paragraph for each board; else for each setting, if they are few; else one for all."""
     runs = results.finished.dropna(subset=results.metric)
     if runs.empty:
-        needs = NEEDS.get(results.metric, "two classes, and a learner that gives probabilities")
+        needs = METRICS[results.metric].needs
         return [f"No run has a result for {spoken(results.metric)}, which needs {needs}. Change report.metric."]
     if boards:
         return [_titled(board.condition, _of_board(results, board)) for board in boards]

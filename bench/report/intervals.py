@@ -5,18 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from bench.metrics.registry import METRICS, PERCENT, IntervalRule, described
 from bench.metrics.statistics import describe
 from bench.metrics.uncertainty import Estimates, interval, wilson
 from bench.report.results import Tables
 
-OWE_NOTHING_TO_ROWS = ["bytes", "seconds", "wrong_labels"]
-CHANGES = ["accuracy_change", "minority_change"]
-SPOKEN = {"windowed_balanced": "windowed balanced accuracy", "g_mean": "G-mean", "macro_f1": "macro F1"}
-SPOKEN |= {"roc_auc": "ROC AUC", "pr_auc": "PR AUC"}
+CHANGES = [name for name, metric in METRICS.items() if metric.interval is IntervalRule.CHANGE]
 
 
 def spoken(metric: str) -> str:
-    return SPOKEN.get(metric, metric.replace("_", " "))
+    return described(metric).spoken
 
 
 def capitalised(metric: str) -> str:
@@ -24,12 +22,12 @@ def capitalised(metric: str) -> str:
 
 
 def digits(metric: str) -> int:
-    return 3 if metric == "log_loss" else 1
+    return described(metric).digits
 
 
 def with_unit(metric: str, unit: str = "%") -> str:
-    """For an axis. The log loss is no percentage."""
-    return spoken(metric) if metric == "log_loss" else f"{spoken(metric)} ({unit})"
+    """For an axis."""
+    return f"{spoken(metric)} ({unit})" if described(metric).is_in_percent else spoken(metric)
 
 
 def covered(results: Tables) -> str:
@@ -49,13 +47,16 @@ def estimates(results: Tables, run_ids: Iterable[str], metric: str) -> list[Esti
 
 def means(results: Tables, runs: pd.DataFrame, by: list[str], metric: str) -> pd.DataFrame:
     """As `describe`, for groups of runs that differ only in their seed."""
-    if not results.chances or metric in OWE_NOTHING_TO_ROWS:
+    rule = METRICS[metric].interval
+    if not results.chances or rule is IntervalRule.SEEDS:
         return describe(runs, by, metric)
-    if metric in CHANGES:
+    if rule is IntervalRule.CHANGE:
         return describe(with_change_variances(results, runs), by, metric, f"{metric}_variance")
+    if rule is IntervalRule.NONE:
+        return describe(runs, by, metric).assign(ci95=np.nan).drop(columns="p")
     groups = runs["run_id"].where(runs[metric].notna()).groupby([runs[key] for key in by], sort=False, dropna=False)
     widths = [interval(estimates(results, filter(pd.notna, ids.tolist()), metric)).ci95 for _, ids in groups]
-    if metric not in ("kappa", "log_loss"):
+    if METRICS[metric].bounds == PERCENT:
         widths = list(np.minimum(widths, 100))  # which is the whole scale
     return describe(runs, by, metric).assign(ci95=widths).drop(columns="p")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bench.core.store import Record
-from bench.metrics.blocks import TIME_BLOCKS, windows
-from bench.metrics.counts import balanced_accuracy, count, mean_of_defined
+from bench.metrics.counts import count_by_window
 from bench.metrics.log import UNKNOWN
+from bench.metrics.registry import Fact, OfWindows, of_kind
 from bench.report.measure import measure
 from bench.report.naming import METHOD
 from bench.report.results import Tables, frames_of, main_group
@@ -59,8 +59,7 @@ def _record(beside: Record) -> Record:
         arrays["scored_prediction"] = beside.arrays["scored_last_label"]
         known = arrays["scored_label"] != UNKNOWN
         label, prediction = arrays["scored_label"][known], arrays["scored_prediction"][known]
-        by_window = count(label, prediction, windows(len(label)), (TIME_BLOCKS, len(beside.facts["class_names"])))
-        metrics["windowed_balanced"] = float(mean_of_defined(balanced_accuracy(by_window)))
-    return Record(
-        beside.facts | {"metrics": metrics, "bytes": np.nan, "seconds": np.nan, "wrong_labels": np.nan}, arrays
-    )
+        by_window = count_by_window(label, prediction, len(beside.facts["class_names"]))
+        metrics = {metric.name: float(metric.formula(by_window)) for metric in of_kind(OfWindows)}
+    unknown = {metric.name: np.nan for metric in of_kind(Fact)}
+    return Record(beside.facts | unknown | {"metrics": metrics}, arrays)

@@ -11,8 +11,9 @@ import pandas as pd
 
 from bench.core.errors import InputError
 from bench.core.store import MANIFEST, Record, Store, read_json, reading
+from bench.metrics.registry import METRICS
 from bench.report.chance import Chance, chance_of
-from bench.report.measure import METRICS, Columns, measure
+from bench.report.measure import TablePart, measure
 from bench.report.naming import IDENTITY, METHOD, SETTING, axes_of, axis_names, distinct, stems, with_stems
 
 FRAMES = ("per_class", "per_subclass", "memory", "curves", "class_curves")
@@ -48,7 +49,7 @@ class Tables:
     @property
     def higher_is_better(self) -> bool:
         """Of `metric`."""
-        return self.metric != "log_loss"
+        return METRICS[self.metric].higher_is_better
 
     @property
     def in_time(self) -> bool:
@@ -125,7 +126,7 @@ def load_tables(folder: Path) -> Tables:
     )
 
 
-def frames_of(measured: dict[str, dict[str, Columns]]) -> dict[str, pd.DataFrame]:
+def frames_of(measured: dict[str, dict[str, TablePart]]) -> dict[str, pd.DataFrame]:
     """From each run's part of the tables, as `measure` gives them."""
     parts = defaultdict(list)
     for run_id, tables in measured.items():

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from bench.metrics.registry import METRICS
 from bench.report.document import TableSection, plus_minus
 from bench.report.intervals import CHANGES, covered, digits, means, spoken
 from bench.report.latest import LATEST, with_latest
-from bench.report.measure import METRICS
 from bench.report.naming import with_stems
 from bench.report.results import Tables, main_group
 
@@ -15,7 +15,11 @@ NOTES = {
     "accuracy_change": "A change is since pre-training; the minority is the stream's rarest class.",
     "forgetting": "Forgetting is a class's best earlier recall minus its last, averaged over classes.",
     "average_accuracy": "Average and worst accuracy are over the checkpoints, on the classes seen by then.",
-    "log_loss": "The log loss is no percentage, and lower is better.",
+    **{
+        name: f"The {metric.spoken} is no percentage, and {'higher' if metric.higher_is_better else 'lower'} is better."
+        for name, metric in METRICS.items()
+        if not metric.is_in_percent
+    },
     "wrong_labels": "Wrong labels are those in the final memory.",
     "task ends": "A learner that is told of task ends also sees each task's samples again then.",
 }

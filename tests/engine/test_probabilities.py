@@ -53,7 +53,7 @@ def test_the_auc_is_that_of_the_logged_probabilities(learner, tmp_path):
 @pytest.mark.parametrize("learner", [f"{SKLEARN}.linear_model.Perceptron", f"learner._target_={__name__}.OneHot"])
 def test_a_learner_without_real_scores_has_no_metric_of_scores(learner, tmp_path):
     record = run_on(TABLE, tmp_path, f"experiment=prequential {learner}")
-    assert record.facts["metrics"].keys() == {"g_mean", "kappa", "macro_f1", "windowed_balanced"}
+    assert record.facts["metrics"].keys() == {"windowed_balanced"}
     assert "probabilities" not in record.saved["predictions"]
 
 

@@ -53,8 +53,8 @@ def test_a_log_s_metrics_equal_scikit_learn_s(seed, classes):
     wanted["windowed_balanced"] = 100 * np.mean([metrics.balanced_accuracy_score(*window) for window in windows])
     estimates = Jackknife(log, True).estimates(left_out_scores(log, True))
     assert {name: one["time"].value for name, one in estimates.items()} == pytest.approx(wanted)
-    del wanted["accuracy"], wanted["balanced_accuracy"]
-    assert log_metrics(log, in_time=True) == pytest.approx(wanted)
+    stored = {name: wanted[name] for name in ("windowed_balanced", "roc_auc", "pr_auc", "log_loss")}
+    assert log_metrics(log, in_time=True) == pytest.approx(stored)
 
 
 def test_rows_without_a_label_count_for_nothing():

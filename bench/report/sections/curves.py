@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bench.metrics.blocks import TIME_BLOCKS
+from bench.metrics.registry import described
 from bench.metrics.statistics import describe
 from bench.report.document import Figure, Section
 from bench.report.intervals import capitalised, spoken, with_unit
@@ -115,5 +116,5 @@ def _figure(
     stats = describe(table, keys, value).assign(x=table.groupby(keys)["samples"].mean()).reset_index()
     if results.data_is_sample:  # a band over seeds alone would look surer than the rows allow
         stats["ci95"] = np.nan
-    bounds = (-100, 100) if value == "kappa" else (0, 100)
+    bounds = described(value).bounds
     return Figure(name, title, lambda: lines(stats, "samples seen", with_unit(label or value), bounds=bounds), note)

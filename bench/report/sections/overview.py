@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bench.metrics.registry import METRICS
 from bench.report.document import Figure, Section, TableSection, number, plus_minus
 from bench.report.intervals import capitalised, covered, means, recalls, subclasses, with_unit
 from bench.report.latest import LATEST
@@ -108,6 +109,5 @@ def memory_sizes(results: Tables) -> Iterator[Section]:
         line = runs["variant"].str.replace(r" ?\bsize=\d+", "", regex=True)
         runs = runs.assign(panel=runs["setting"], line=line, x=runs["memory.size"].astype(int))
         stats = means(results, runs, ["panel", "line", "x"], results.metric).reset_index()
-        bounds = (-100, 100) if results.metric == "kappa" else (0, 100)
-        draw = partial(lines, stats, "slots", with_unit(results.metric), True, bounds)
+        draw = partial(lines, stats, "slots", with_unit(results.metric), True, METRICS[results.metric].bounds)
         yield Figure("memory_size", f"{capitalised(results.metric)} by memory size", draw, "Bands are 95% intervals.")

@@ -16,6 +16,7 @@ from bench.core.errors import InputError
 from bench.core.options import Config, Count, checked
 from bench.core.spec import digest, select
 from bench.core.store import KEEPABLE
+from bench.metrics.registry import METRICS
 from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, options
 from bench.sweep.compose import arguments, data_names, tuned
 from bench.sweep.compose.hydra_files import Files, Loaded
@@ -28,20 +29,7 @@ SKEWS = ["imbalance", "diversity"]
 WHOLE_SWEEP = ["output_dir", "workers", "jobs", "debug", "save"]
 REPORT_KEYS: dict[str, Any] = {"baseline": str, "extras": list[str], "classes": list[str | int]}
 REPORT_KEYS |= {"marked": list[str], "marked_note": str}
-REPORT_KEYS["metric"] = Literal[
-    "accuracy",
-    "balanced_accuracy",
-    "average_accuracy",
-    "worst_class",
-    "worst_subclass",
-    "windowed_balanced",
-    "g_mean",
-    "kappa",
-    "macro_f1",
-    "roc_auc",
-    "pr_auc",
-    "log_loss",
-]
+REPORT_KEYS["metric"] = Literal[tuple(name for name, metric in METRICS.items() if metric.can_rank)]
 
 
 class Composed(NamedTuple):

@@ -1,0 +1,133 @@
+"""Every metric of a run, once. An entry's class says what its formula reads, and so when it is computed."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
+from typing import TypeVar
+
+import numpy as np
+
+from bench.metrics import counts, history, recall, scores
+
+PERCENT, UNBOUNDED = (0, 100), (0, math.inf)
+
+
+class IntervalRule(Enum):
+    """How an interval is made where the scored rows are a sample. Elsewhere each is over seeds alone."""
+
+    JACKKNIFE = auto()  # over blocks of rows, and seeds
+    CHANGE = auto()  # from the variance of a gap between two recalls, and seeds
+    SEEDS = auto()  # it owes nothing to the rows
+    NONE = auto()  # no sound one is known
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str  # of its column
+    _: KW_ONLY
+    title: str = ""  # where the name does not read well in a sentence
+    higher_is_better: bool = True
+    can_rank: bool = False  # whether it may be `report.metric`
+    needs: str = "labelled rows"  # without which a run has no value
+    interval: IntervalRule = IntervalRule.JACKKNIFE
+    bounds: tuple[float, float] = PERCENT
+    digits: int = 1
+
+    @property
+    def spoken(self) -> str:
+        return self.title or self.name.replace("_", " ")
+
+    @property
+    def is_in_percent(self) -> bool:
+        return self.bounds != UNBOUNDED
+
+
+@dataclass(frozen=True)
+class OfCounts(Metric):
+    """The report computes it at every checkpoint."""
+
+    formula: Callable[[counts.Counts], np.ndarray]
+    sticks_at_zero: bool = False  # where it then shows no error, and gets no interval
+
+
+@dataclass(frozen=True)
+class OfRecalls(Metric):
+    """The report computes it at every checkpoint."""
+
+    formula: Callable[[recall.Recalls], np.ndarray]
+    _: KW_ONLY
+    interval: IntervalRule = IntervalRule.NONE
+
+
+@dataclass(frozen=True)
+class OfHistory(Metric):
+    """The report computes it from all checkpoints."""
+
+    formula: Callable[[history.History], float]
+    _: KW_ONLY
+    interval: IntervalRule = IntervalRule.NONE
+
+
+@dataclass(frozen=True)
+class OfWindows(Metric):
+    """The run computes it from counts by window, and stores it."""
+
+    formula: Callable[[counts.Counts], np.ndarray]
+    _: KW_ONLY
+    needs: str = "rows in time order"
+
+
+@dataclass(frozen=True)
+class OfScores(Metric):
+    """The run computes and stores it, since it does not keep its probabilities."""
+
+    formula: Callable[[scores.Scores], np.ndarray]
+    reach: float = 0  # of one class, between chance and perfect
+    _: KW_ONLY
+    needs: str = "two classes, and a learner that gives probabilities"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact(Metric):
+    """The engine records it under this name."""
+
+    interval: IntervalRule = IntervalRule.SEEDS
+
+
+# In the order of the columns.
+_ENTRIES = (
+    OfCounts("accuracy", counts.accuracy, can_rank=True),
+    OfHistory("accuracy_before", history.accuracy_before),
+    OfHistory("accuracy_change", history.accuracy_change, interval=IntervalRule.CHANGE, bounds=(-100, 100)),
+    OfHistory("minority_change", history.minority_change, interval=IntervalRule.CHANGE, bounds=(-100, 100)),
+    OfCounts("balanced_accuracy", counts.balanced_accuracy, can_rank=True),
+    OfRecalls("worst_class", recall.worst_class, can_rank=True),
+    OfRecalls("worst_subclass", recall.worst_subclass, can_rank=True),
+    OfHistory("forgetting", history.mean_forgetting, higher_is_better=False, bounds=(-100, 100)),
+    Fact("bytes", higher_is_better=False, bounds=UNBOUNDED),
+    Fact("seconds", higher_is_better=False, bounds=UNBOUNDED),
+    OfHistory("average_accuracy", history.average_accuracy, can_rank=True, needs="several checkpoints"),
+    OfHistory("worst_accuracy", history.worst_accuracy),
+    OfHistory("last_label_accuracy", history.last_label_accuracy),
+    OfHistory("last_label_balanced", history.last_label_balanced),
+    Fact("wrong_labels", higher_is_better=False),
+    OfWindows("windowed_balanced", counts.windowed_balanced, title="windowed balanced accuracy", can_rank=True),
+    OfCounts("g_mean", counts.g_mean, title="G-mean", can_rank=True, sticks_at_zero=True),
+    OfCounts("kappa", counts.kappa, can_rank=True, needs="two classes", bounds=(-100, 100)),
+    OfCounts("macro_f1", counts.macro_f1, title="macro F1", can_rank=True),
+    OfScores("roc_auc", scores.roc_auc, title="ROC AUC", can_rank=True, reach=50),
+    OfScores("pr_auc", scores.pr_auc, title="PR AUC", can_rank=True, reach=100),
+    OfScores("log_loss", scores.log_loss, can_rank=True, higher_is_better=False, bounds=UNBOUNDED, digits=3),
+)
+METRICS: dict[str, Metric] = {metric.name: metric for metric in _ENTRIES}
+Kind = TypeVar("Kind", bound=Metric)
+
+
+def of_kind(kind: type[Kind]) -> list[Kind]:
+    return [metric for metric in METRICS.values() if isinstance(metric, kind)]
+
+
+def described(name: str) -> Metric:
+    """Any other column, such as a curve's, is a plain percentage."""
+    return METRICS.get(name) or Metric(name)

@@ -1,0 +1,76 @@
+"""The metrics of probabilities. Each gives its value on all rows, followed by that without each block of rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench.metrics.blocks import Blocks
+from bench.metrics.counts import mean_of_defined
+
+LEAST_PROBABILITY = 1e-15  # so that one confident error does not make the log loss infinite
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    label: np.ndarray
+    probabilities: np.ndarray
+    blocks: Blocks
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """Under the ROC curve and the precision-recall curve, in percent: each class against the rest, averaged."""
+        if not len(ranked := ranked_classes(np.bincount(self.label))):
+            return np.full((2, 1 + self.blocks.count), np.nan)
+        areas = [_areas(self.label == one, self.probabilities[:, one], self.blocks) for one in ranked]
+        return 100 * mean_of_defined(np.stack(areas, axis=-1))
+
+
+def roc_auc(scores: Scores) -> np.ndarray:
+    return scores.areas[0]
+
+
+def pr_auc(scores: Scores) -> np.ndarray:
+    return scores.areas[1]
+
+
+def log_loss(scores: Scores) -> np.ndarray:
+    """scikit-learn's would clip by the array's type, so that the result changed with the precision of a stored log."""
+    label, blocks = scores.label, scores.blocks
+    losses = -np.log(scores.probabilities[np.arange(len(label)), label].astype(float).clip(LEAST_PROBABILITY))
+    loss, rows = _without_each(np.bincount(blocks.of_row, losses, blocks.count)), _without_each(blocks.sizes)
+    return loss / np.where(rows > 0, rows, np.nan)
+
+
+def ranked_classes(support: np.ndarray) -> np.ndarray:
+    """Those whose areas under the curve are averaged: all that have rows, but of two only the rarer."""
+    present = np.flatnonzero(support)
+    if len(present) > 2:
+        return present
+    if len(present) == 2 and support[present[0]] < support[present[1]]:
+        return present[:1]
+    return present[1:]
+
+
+def _without_each(sums: np.ndarray) -> np.ndarray:
+    """From sums by block on the first axis to their total, followed by the total without each."""
+    total = sums.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - sums])
+
+
+def _areas(is_class: np.ndarray, score: np.ndarray, blocks: Blocks) -> np.ndarray:
+    """Under the ROC curve and the precision-recall curve. Both curves step only at the class's own scores."""
+    steps = np.unique(-score[is_class])
+
+    def by_step(rows: np.ndarray, side: str) -> np.ndarray:
+        step = np.searchsorted(steps, -score[rows], side)  # type: ignore[call-overload]
+        sums = np.bincount(blocks.of_row[rows] * (len(steps) + 1) + step, minlength=blocks.count * (len(steps) + 1))
+        return _without_each(sums.reshape(blocks.count, -1))
+
+    own, reaching, above = by_step(is_class, "left"), by_step(~is_class, "left"), by_step(~is_class, "right")
+    hits, false_alarms = own.cumsum(axis=1), reaching.cumsum(axis=1)
+    ahead = (false_alarms + above.cumsum(axis=1)) / 2  # a tie counts half
+    with np.errstate(invalid="ignore"):  # a class that lies in one block has no area without it
+        roc = 1 - (own * ahead).sum(axis=1) / (hits[:, -1] * false_alarms[:, -1])
+        precision = (own * hits / np.maximum(hits + false_alarms, 1)).sum(axis=1) / hits[:, -1]
+    return np.stack([roc, precision])
