@@ -181,7 +181,7 @@ def ablation(streams: list[Stream]) -> None:
         "Neighbours": without(neighbours.Neighbours),
     }
     for kind, horizons in (
-        (trees.Trees, trees.RECIPES),
+        (trees.Trees, trees.GROWTH),
         (linear.Linear, linear.HORIZONS),
         (bayes.Bayes, bayes.HORIZONS),
     ):

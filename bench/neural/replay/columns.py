@@ -14,7 +14,7 @@ from bench.neural.replay.batches import Column, Place, as_column, copied, join, 
 X, FEATURES, SUBCLASS = ("x",), ("features",), ("subclass",)
 AUTOCAST_TYPES = {torch.float16, torch.bfloat16, torch.float32}
 NUMPY_TYPES = {torch.bool, torch.uint8, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64}
-Columns = dict[Place, Column]
+ColumnsByPlace = dict[Place, Column]
 
 
 class SampleStorage:
@@ -22,7 +22,7 @@ class SampleStorage:
 
     def __init__(self, size: int, reads_features: bool) -> None:
         self.size, self.stored = size, 0
-        self.columns: Columns = {}
+        self.columns: ColumnsByPlace = {}
         self.listed: set[Place] = set()  # first given as lists, whose samples may have had one length by chance
         # While a batch is offered: the columns and the batch, in the form that is fastest to index.
         self._stored: dict[Place, Any] = {}
@@ -48,11 +48,11 @@ class SampleStorage:
             self.listed = {place for place in fields if place[0] == "x" and isinstance(fields[place], list | tuple)}
         self._receive(columns, batch, count)
 
-    def hand_over(self, batch: Columns, count: int) -> None:
+    def hand_over(self, batch: ColumnsByPlace, count: int) -> None:
         """Make another memory's columns the first batch, as they are."""
         self._receive({place: _empty(column) for place, column in batch.items()}, batch, count)
 
-    def _receive(self, columns: Columns, batch: Columns, count: int) -> None:
+    def _receive(self, columns: ColumnsByPlace, batch: ColumnsByPlace, count: int) -> None:
         rows = min(self.stored + count, self.size)
         self.columns = {place: _with_room(column, rows, self.size) for place, column in columns.items()}
         self._stored, self._arriving = dict(self.columns), dict(batch)
@@ -125,11 +125,11 @@ class SampleStorage:
     def sample(self, slot: int) -> Any:
         return join({place: copied(column[slot]) for place, column in self._inputs().items()})
 
-    def _inputs(self) -> Columns:
+    def _inputs(self) -> ColumnsByPlace:
         return {place: column for place, column in self.columns.items() if place[0] == "x"}
 
 
-def taken(columns: Columns, slots: np.ndarray) -> Columns:
+def taken(columns: ColumnsByPlace, slots: np.ndarray) -> ColumnsByPlace:
     """Copies of these slots."""
     index = torch.from_numpy(slots)
     return {
@@ -142,7 +142,7 @@ def _empty(column: Column) -> Column:
     return column.new_zeros(0, *column.shape[1:]) if isinstance(column, Tensor) else []
 
 
-def _feature_places(columns: Columns) -> list[Place]:
+def _feature_places(columns: ColumnsByPlace) -> list[Place]:
     return [FEATURES] if FEATURES in columns else [place for place in columns if place[0] == "x"]
 
 

@@ -16,7 +16,7 @@ from bench.core.seeds import generator
 from bench.memory.buffer import Buffer, Policy
 from bench.memory.retrieval import Balanced, Uniform
 from bench.neural.replay.batches import as_labels, as_tensor, split
-from bench.neural.replay.columns import FEATURES, SUBCLASS, Columns, SampleStorage, X, taken
+from bench.neural.replay.columns import FEATURES, SUBCLASS, ColumnsByPlace, SampleStorage, X, taken
 from bench.neural.replay.formats import FORMAT, upgraded
 
 __all__ = ["ReplayMemory", "as_tensor"]
@@ -129,7 +129,7 @@ class ReplayMemory(Dataset[tuple[Any, Any]]):
             loaded._number(name)
         vars(self).update(vars(loaded))
 
-    def _take_over(self, columns: Columns, books: dict[str, Any]) -> None:
+    def _take_over(self, columns: ColumnsByPlace, books: dict[str, Any]) -> None:
         """Offer an earlier memory's samples, so that any policy's notes fit the new size, then restore its counts."""
         earlier, labels = copy.deepcopy(self._unused_policy), books["buffer"]["labels"]
         vars(earlier).update(books["policy"])

@@ -13,7 +13,7 @@ from bench.neural.network import Network
 LOOKAHEAD = 128  # steps drawn, and sent to the device, at once
 
 
-class Steps(NamedTuple):
+class DrawnSteps(NamedTuple):
     ids: np.ndarray  # (steps, rows)
     labels: np.ndarray
     part: np.ndarray
@@ -40,7 +40,7 @@ class Feed:
         self._first_batch = np.where(network._seen, 0, len(lengths))
         np.minimum.at(self._first_batch, self._labels(self._batches[filled]), filled.nonzero()[0])
 
-    def draw(self, first: int, last: int) -> Steps:
+    def draw(self, first: int, last: int) -> DrawnSteps:
         trainer, end = self._trainer, len(self._schedule)
         batches = np.minimum(np.arange(first, last) // trainer.steps_per_batch, end)
         stream = self._batches[batches]
@@ -61,7 +61,7 @@ class Feed:
             columns = np.arange(ids.shape[1]) % np.maximum((stream >= 0).sum(axis=1, keepdims=True), 1)
             ids = np.where(ids < 0, np.take_along_axis(stream.clip(0), columns, axis=1), ids)
         offsets = draw_offsets(ids.shape, trainer.shift, self._network._shifts)
-        return Steps(ids, self._labels(ids), part, self._first_batch <= batches[:, None], offsets)
+        return DrawnSteps(ids, self._labels(ids), part, self._first_batch <= batches[:, None], offsets)
 
     def offer_before(self, batch: int) -> None:
         position = self._bounds[min(batch, len(self._schedule))]
@@ -76,7 +76,7 @@ class Drawing:
         self._steps_per_batch, self._done = networks[0]._trainer.steps_per_batch, 0
         self._lookahead = 1 if networks[0].memory.reads_model else LOOKAHEAD
 
-    def blocks(self, batches: int) -> Iterator[list[Steps]]:
+    def blocks(self, batches: int) -> Iterator[list[DrawnSteps]]:
         """Each run's steps, a block at a time, until that many batches are learned and have reached the memories."""
         stop = batches * self._steps_per_batch
         for first in range(self._done, stop, self._lookahead):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from bench.data.events import Schedule
-from bench.neural.stacks.feed import LOOKAHEAD, Drawing, Steps
+from bench.neural.stacks.feed import LOOKAHEAD, Drawing, DrawnSteps
 from bench.neural.stacks.steppers import Stepper
 
 WARM_UP = 3  # the run's own first steps, taken eagerly, so that optimizer state and workspaces exist before the capture
@@ -39,7 +39,7 @@ class Graph:
     def _on_stream(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext() if self._stream is None else torch.cuda.stream(self._stream)
 
-    def load(self, drawn: list[Steps]) -> None:
+    def load(self, drawn: list[DrawnSteps]) -> None:
         """On the graph's stream, the copies come after the steps that read the last block."""
         block = self.stepper.joined(drawn)
         with self._on_stream():

@@ -11,7 +11,7 @@ from torch import Tensor
 from bench.neural.augment import shifted
 from bench.neural.losses.base import Batch, Gradient
 from bench.neural.network import Network
-from bench.neural.stacks.feed import Steps
+from bench.neural.stacks.feed import DrawnSteps
 
 GATHERED_VALUES = 1 << 17
 
@@ -26,9 +26,10 @@ class Stepper:
         self._loss, self._classes_seen = self.networks[0].criterion, list[list[int]]()
         self._seen = np.stack([network._seen for network in self.networks])
 
-    def joined(self, drawn: list[Steps]) -> list[Tensor]:
+    def joined(self, drawn: list[DrawnSteps]) -> list[Tensor]:
         """The runs' steps as one block on the host, with the axes (steps, runs, ...)."""
-        block = Steps(*(np.stack(arrays, axis=1) for arrays in zip(*drawn, *drawn[:1] * self._copies, strict=True)))
+        by_field = zip(*drawn, *drawn[:1] * self._copies, strict=True)
+        block = DrawnSteps(*(np.stack(arrays, axis=1) for arrays in by_field))
         self._seen = block.seen[-1]
         self._classes_seen = block.seen.sum(axis=-1).tolist()
         return [torch.from_numpy(array) for array in block]

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.core.compiled import compiled
 from bench.online.grove.columns import CATEGORY_STEP, Columns
-from bench.online.grove.expert import Batch, Refitted, soften
+from bench.online.grove.expert import RawAndScaled, Refitted, soften
 from bench.online.grove.memory import FOREVER, Memory
 
 HORIZONS = (200, FOREVER)
@@ -29,7 +29,7 @@ class Bayes(Refitted):
         self.evidence = np.zeros((len(self.horizons), self.sizes.sum(), memory.classes), np.float32)
         self._refit_all(memory)
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         _score(batch.scaled, self.is_category, self.sizes, self.evidence, votes)
         soften(votes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.online.grove.columns import Columns
-from bench.online.grove.expert import Batch, Expert
+from bench.online.grove.expert import Expert, RawAndScaled
 from bench.online.grove.memory import Memory
 from bench.online.grove.mixer import Mixer
 from bench.online.part import Part
@@ -22,12 +22,12 @@ class Ensemble(Part):
         self.only_newest = True  # no older class has come since the newest arrived
 
     def probabilities(self, rows: np.ndarray, balanced: bool) -> np.ndarray:
-        return self.mixer.mix(self._votes(Batch(rows, self.columns.scale(rows))), balanced)
+        return self.mixer.mix(self._votes(RawAndScaled(rows, self.columns.scale(rows))), balanced)
 
     def learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
         """One small batch."""
         memory, columns = self.memory, self.columns
-        batch = Batch(rows, columns.scale(rows))
+        batch = RawAndScaled(rows, columns.scale(rows))
         self._weigh(batch, labels)
         new_classes = max(max(labels.tolist()) + 1 - memory.classes, 0)
         if new_classes:
@@ -48,7 +48,7 @@ class Ensemble(Part):
             for expert in self.experts:
                 expert.rescale(memory, columns)
 
-    def _weigh(self, batch: Batch, labels: np.ndarray) -> None:
+    def _weigh(self, batch: RawAndScaled, labels: np.ndarray) -> None:
         """The mixer learns from votes cast before the experts see the labels.
 
         Rows sorted by class would teach it only to favour the newest class, so it waits until classes mingle.
@@ -58,7 +58,7 @@ class Ensemble(Part):
         if not self.only_newest:
             self.mixer.learn(self._votes(batch), labels)
 
-    def _votes(self, batch: Batch) -> np.ndarray:
+    def _votes(self, batch: RawAndScaled) -> np.ndarray:
         votes = np.zeros((len(self.mixer.prior), len(batch.raw), self.memory.classes), np.float32)
         first = 0
         for expert in self.experts:

@@ -12,7 +12,7 @@ from bench.online.part import Part
 SOFT = 3.0  # a gap in log-likelihood beyond this counts less and less
 
 
-class Batch(NamedTuple):
+class RawAndScaled(NamedTuple):
     raw: np.ndarray
     scaled: np.ndarray
 
@@ -30,11 +30,11 @@ class Expert(Part):
         """Follow a new survey of the columns."""
         raise NotImplementedError
 
-    def learn(self, batch: Batch, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
+    def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         """The memory holds the batch already."""
         raise NotImplementedError
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         """Fill `votes[vote, row, class]`, which holds zeros."""
         raise NotImplementedError
 
@@ -50,7 +50,7 @@ class Refitted(Expert):
         self.prior = [0.05 for _ in horizons]
         self.due = [0 for _ in horizons]
 
-    def learn(self, batch: Batch, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
+    def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         for which, due in enumerate(self.due):
             if memory.now >= due:
                 self._refit(which, memory)

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.core.compiled import compiled
 from bench.online.grove.columns import Columns
-from bench.online.grove.expert import Batch, Refitted, soften
+from bench.online.grove.expert import RawAndScaled, Refitted, soften
 from bench.online.grove.memory import FOREVER, Memory
 from bench.online.part import REORDER
 
@@ -27,7 +27,7 @@ class Linear(Refitted):
         self.offsets = np.zeros((len(self.horizons), memory.classes))
         self._refit_all(memory)
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         _score(batch.scaled, self.chosen, self.slopes, self.offsets, votes)
         soften(votes)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.core.compiled import compiled
 from bench.online.grove.columns import Columns
-from bench.online.grove.expert import Batch, Expert
+from bench.online.grove.expert import Expert, RawAndScaled
 from bench.online.grove.memory import Memory
 
 LATEST = (4, 32)  # rows a class, for the votes that look at fewer than all
@@ -35,10 +35,10 @@ class Neighbours(Expert):
         self.weights = (usefulness / variance).astype(np.float32)
         self.caps = (usefulness * np.where(columns.is_category, CATEGORY_DISTANCE, NUMBER_CAP)).astype(np.float32)
 
-    def learn(self, batch: Batch, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
+    def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         _keep(self.kept, self.seen, batch.scaled, labels)
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         _vote(self.kept, self.seen, self.weights, self.caps, batch.scaled, votes)
 
 

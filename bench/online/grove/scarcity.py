@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.online.grove.columns import Columns
-from bench.online.grove.expert import Batch, Expert
+from bench.online.grove.expert import Expert, RawAndScaled
 from bench.online.grove.memory import Memory
 
 SCALE = 0.25  # brings the vote to the size of the others
@@ -18,8 +18,8 @@ class Scarcity(Expert):
     def rescale(self, memory: Memory, columns: Columns) -> None:
         self.scores = -SCALE * np.log(memory.held)
 
-    def learn(self, batch: Batch, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
+    def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         self.rescale(memory, columns)
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         votes[0] = self.scores

@@ -7,22 +7,22 @@ import numpy as np
 
 from bench.core.compiled import compiled
 from bench.online.grove.columns import Columns
-from bench.online.grove.expert import Batch, Expert
+from bench.online.grove.expert import Expert, RawAndScaled
 from bench.online.grove.growing import NODE, draw, grow, smooth
 from bench.online.grove.memory import FOREVER, Memory
 
 
-class Recipe(NamedTuple):
+class Growth(NamedTuple):
     least_offered: int  # a class's latest rows, however old
     drawn: int  # rows a tree, in equal numbers from the classes that offer enough
     tries: int  # cuts at a node, times the root of the number of columns
     renewals: int  # of each tree, while the horizon passes
 
 
-RECIPES = {
-    300: Recipe(least_offered=8, drawn=192, tries=3, renewals=1),
-    2_000: Recipe(least_offered=16, drawn=1_024, tries=6, renewals=1),
-    FOREVER: Recipe(least_offered=16, drawn=4_000, tries=8, renewals=2),
+GROWTH = {
+    300: Growth(least_offered=8, drawn=192, tries=3, renewals=1),
+    2_000: Growth(least_offered=16, drawn=1_024, tries=6, renewals=1),
+    FOREVER: Growth(least_offered=16, drawn=4_000, tries=8, renewals=2),
 }
 TREES = 16  # a horizon
 NODES = 1_024
@@ -35,7 +35,7 @@ FLOOR = 0.02  # the probability that is shared among all classes before the loga
 class Trees(Expert):
     """One vote a horizon: the logarithm of its trees' mean probability."""
 
-    def __init__(self, seed: int, horizons: tuple[int, ...] = tuple(RECIPES)) -> None:
+    def __init__(self, seed: int, horizons: tuple[int, ...] = tuple(GROWTH)) -> None:
         self.horizons = horizons
         self.prior = [0.25 for _ in horizons]
         self.random = np.array([seed], np.uint64)
@@ -55,24 +55,24 @@ class Trees(Expert):
         usefulness = columns.usefulness()[columns.usable]
         self.tickets = np.repeat(columns.usable, 1 + np.round(usefulness / usefulness.mean()).astype(int))
 
-    def learn(self, batch: Batch, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
+    def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         _count(_leaves(self.nodes, batch.raw), self.counts, self.totals, labels)
         for which, horizon in enumerate(self.horizons):
-            recipe = RECIPES[horizon]
-            self.owed[which] += TREES * recipe.renewals * len(labels) / memory.span(horizon, recipe.least_offered)
+            growth = GROWTH[horizon]
+            self.owed[which] += TREES * growth.renewals * len(labels) / memory.span(horizon, growth.least_offered)
             if self.owed[which] >= 1:
                 trees, self.owed[which] = divmod(self.owed[which], 1)
                 self._regrow(which, min(int(trees), TREES), memory, columns)
 
-    def vote(self, batch: Batch, votes: np.ndarray) -> None:
+    def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:
         _vote(_leaves(self.nodes, batch.raw), self.counts, self.totals, votes)
 
     def _regrow(self, which: int, trees: int, memory: Memory, columns: Columns) -> None:
         horizon = self.horizons[which]
-        recipe = RECIPES[horizon]
-        offered = memory.reach(horizon, recipe.least_offered)
-        per_class = max(recipe.drawn // memory.classes, LEAST_DRAWN)
-        tries = round(recipe.tries * math.sqrt(len(columns.usable)))
+        growth = GROWTH[horizon]
+        offered = memory.reach(horizon, growth.least_offered)
+        per_class = max(growth.drawn // memory.classes, LEAST_DRAWN)
+        tries = round(growth.tries * math.sqrt(len(columns.usable)))
         for _ in range(trees):
             tree = which, self.oldest[which]
             self.oldest[which] = (self.oldest[which] + 1) % TREES
