@@ -72,3 +72,4 @@ from .online.prototypes.estimator import Prototypes as Prototypes
 from .sweep.api import run_sweep as run_sweep
 from .sweep.results import Results as Results
 from .sweep.results import load_results as load_results
+from .tables.schema import Schema as Schema

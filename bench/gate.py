@@ -39,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--new-class", action="append", default=[], metavar="CLASS", help="a class that the update adds")
     add("--allow-pending", action="store_true", help="leave out and count the rows without a label")
     add("--allow-abstain", action="store_true", help="count an empty prediction as wrong")
+    add("--sheet", metavar="NAME", help="a workbook's worksheet")
+    add("--any-case", action="store_true", help="take Fraud and fraud for one class")
     add("--allow-unmatched", action="store_true", help="accept names that look renamed or renumbered")
 
     add = parser.add_argument_group("the output").add_argument

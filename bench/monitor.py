@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--prediction", default="prediction", metavar="COLUMN", help="the predicted class (prediction)")
     add("--classes", type=_names, default=[], metavar="A,B,...", help="the classes that have scores")
     add("--day-first", action=argparse.BooleanOptionalAction, help="whether 01/03/2025 is the first of March")
+    add("--time-format", metavar="FORMAT", help="of the days, such as %%d%%m%%y; or number")
+    add("--sheet", metavar="NAME", help="a workbook's worksheet")
+    add("--any-case", action="store_true", help="take Fraud and fraud for one class")
     add("--allow-unmatched", action="store_true", help="accept classes that look alike or renamed")
 
     add = parser.add_argument_group("the output").add_argument

@@ -1,15 +1,18 @@
 """Arrays, lists, tensors and pandas objects as columns of class names, row for row."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.core.errors import InputError
-from bench.core.labels import in_order
 from bench.metrics.log import UNKNOWN
+from bench.tables.cells import named
+from bench.tables.formats.frames import is_table
+from bench.tables.labels import in_order
+from bench.tables.values import text_of
 
 log = logging.getLogger(__name__)
 MOST_SLICES = 1000
@@ -29,19 +32,9 @@ def as_array(values: Any) -> np.ndarray:
     return array
 
 
-def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
-    """Equal names become one category, and unused ones none. A code of −1 and an empty name are missing."""
-    is_used = np.zeros(len(names) + 1, dtype=bool)
-    is_used[codes] = True
-    kept = [name if name and used else None for name, used in zip(names, is_used, strict=False)]
-    merged, categories = pd.factorize(np.array(kept, dtype=object))
-    return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(categories, dtype=object))
-
-
-def as_column(values: np.ndarray, keep_empty: bool = False) -> pd.Categorical:
+def as_column(values: np.ndarray) -> pd.Categorical:
     codes, distinct = pd.factorize(values)
-    empty = '""' if keep_empty else ""
-    return named(codes, [str(value) or empty for value in distinct.tolist()])
+    return named(codes, list(map(text_of, distinct.tolist())))
 
 
 def positions(column: pd.Categorical, names: list[str]) -> np.ndarray:
@@ -50,6 +43,8 @@ def positions(column: pd.Categorical, names: list[str]) -> np.ndarray:
 
 
 def slice_columns(slices: Any) -> dict[str, Any]:
+    if not isinstance(slices, Mapping | pd.DataFrame) and hasattr(slices, "columns"):
+        return {str(name): column.to_numpy() for name, column in in_pandas(slices).items()}
     if isinstance(slices, Mapping | pd.DataFrame):
         return {str(name): slices[name] for name in slices}
     return {} if slices is None else {str(getattr(slices, "name", None) or "slice"): slices}
@@ -71,6 +66,11 @@ def as_slices(columns: dict[str, Any], rows: int) -> dict[str, pd.Categorical]:
     return slices
 
 
+def in_pandas(values: Any) -> Any:
+    """A frame of polars or Arrow, whose columns have names too."""
+    return values.to_pandas() if hasattr(values, "to_pandas") and is_table(values) else values
+
+
 def aligned(arguments: dict[str, Any]) -> list[Any]:
     """The values, with every pandas object in the row order of the first. Anything else goes by position."""
     indexed = {name: value for name, value in arguments.items() if isinstance(value, pd.Series | pd.DataFrame)}
@@ -82,7 +82,7 @@ def aligned(arguments: dict[str, Any]) -> list[Any]:
                 break
         else:
             leaders.append(name)
-    return list((arguments | indexed).values())
+    return list(map(in_pandas, (arguments | indexed).values()))
 
 
 def _in_order_of(index: pd.Index, value: Any, both: str) -> Any:

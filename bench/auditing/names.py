@@ -1,32 +1,64 @@
 """A class under two names has a recall of zero, which hides its fall. These checks refuse what looks like that."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection
-from decimal import Decimal
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bench.auditing.columns import named
-from bench.core.errors import InputError
-from bench.core.labels import as_number, in_order
-from bench.tables.sheet import MISSING
+from bench.auditing.scores import Scores
+from bench.core.errors import InputError, Setting
+from bench.tables.cells import named
+from bench.tables.labels import LabelRule, in_order, likeness
+from bench.tables.values import text_of
 
 VOUCH = "add --allow-unmatched (in Python, allow_unmatched=True)"
+WRITTEN_BY_PROGRAMS = {"NULL", "\\N", "nan", "NaN", "<NA>"}  # a log may well have these as both label and prediction
 
 
-def without_float_marks(columns: list[pd.Categorical]) -> list[pd.Categorical]:
-    """pandas turns a column of integers with a gap into floats, so there 1.0 is 1."""
-    whole = all(re.fullmatch(r"-?\d+(\.0)?", name) for column in columns for name in column.categories)
-    if not whole or not any(column.isna().any() for column in columns):
-        return columns
-    return [named(column.codes, [name.removesuffix(".0") for name in column.categories]) for column in columns]
+class Spelling:
+    """Names each class as the labels do, wherever it is spelled otherwise.
+
+    A word such as NA is a class if it is `declared`, or is both a label and a prediction.
+    """
+
+    def __init__(
+        self, labels: pd.Categorical, said: Iterable[pd.Categorical], declared: Iterable[Any], any_case: bool = False
+    ) -> None:
+        predicted = [name for column in said for name in column.categories]
+        vouched = {*map(text_of, declared), *set(predicted).intersection(labels.categories) - WRITTEN_BY_PROGRAMS}
+        keep = tuple(name for name in vouched if name and not LabelRule().key(name))
+        self._rule = LabelRule("any" if any_case else "exact", keep)
+        self._names: dict[str, str] = {}
+        counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+        for spellings in (Counter(predicted), dict(zip(labels.categories, counts.tolist(), strict=True))):
+            self._names |= {self._rule.key(text): name for text, name in self._rule.names(spellings).items()}
+        alike = Counter(map(likeness, self._names.values()))
+        self._by_likeness = {likeness(name): name for name in self._names.values() if alike[likeness(name)] == 1}
+
+    def name(self, given: Any) -> str:
+        text = text_of(given)
+        return self._names.get(self._rule.key(text)) or text
+
+    def header(self, text: str) -> str:
+        """The class that a column of scores is named after. Some databases write P_CAT for p_cat."""
+        return self._names.get(self._rule.key(text)) or self._by_likeness.get(likeness(text)) or text
+
+    def column(self, column: pd.Categorical) -> pd.Categorical:
+        return named(column.codes, [self.name(text) if self._rule.key(text) else "" for text in column.categories])
+
+    def names(self, given: Sequence[Any] | str) -> list[str]:
+        return list(map(self.name, [given] if isinstance(given, str) else given))
+
+    def scores(self, scores: Scores) -> Scores:
+        return Scores(scores.values, self.names(scores.classes))
 
 
-def without_null_words(column: pd.Categorical, classes: Collection[str]) -> pd.Categorical:
-    """Databases and R write NULL or NA in an empty cell. Such a word stays only if it is among the `classes`."""
-    names = ["" if name.lower() in MISSING and name not in classes else name for name in column.categories]
-    return named(column.codes, names)
+def named_by_headers(labels: pd.Categorical, headers: Sequence[str]) -> list[str]:
+    """The labels such as NA that have a column of scores."""
+    odd = [name for name in labels.categories if not LabelRule().key(name)]
+    return [name for name in odd if any(header.rpartition("_")[2] == name for header in headers)]
 
 
 def check_names(
@@ -59,10 +91,11 @@ def check_lookalikes(labels: set[str], old: set[str], new: set[str], allow_unmat
     """q and Q are two classes if the labels and a model both tell them apart."""
     spellings = defaultdict(set)
     for name in labels | old | new:
-        digits = name.replace(",", ".")
-        spellings[name.casefold() if as_number(digits) is None else Decimal(digits)].add(name)
+        spellings[likeness(name)].add(name)
     for alike in sorted(in_order(names) for names in spellings.values() if len(names) > 1):
         in_labels, in_a_model = labels.issuperset(alike), old.issuperset(alike) or new.issuperset(alike)
         if not (in_labels and in_a_model) and not (allow_unmatched and (in_labels or in_a_model)):
             remedy = f"If they are two, {VOUCH}." if in_labels or in_a_model else "If they are two, rename one."
-            raise InputError(f"{alike[0]!r} and {alike[1]!r} look like one class. Spell it one way. {remedy}")
+            in_case = [Setting("If they are one", "label_case", "any")] if isinstance(likeness(alike[0]), str) else []
+            cause = f"{alike[0]!r} and {alike[1]!r} look like one class."
+            raise InputError(cause, *in_case, remedy=f"Spell it one way. {remedy}")

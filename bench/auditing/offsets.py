@@ -12,6 +12,7 @@ from bench.auditing.columns import aligned, as_array, as_column
 from bench.auditing.scores import are_probabilities, as_scores
 from bench.core.errors import InputError
 from bench.metrics.falls import recall
+from bench.tables.values import text_of
 
 FOLDS = 10
 PENALTY, SHARPNESS = 1.0, 2.0  # chosen on validation data: benchmarks/gate.py --banking77 PATH --validation
@@ -29,9 +30,9 @@ class Offsets:
 
     def apply(self, scores: Any) -> Any:
         """The repaired scores: logits if the repair was fitted to logits, and probabilities if to probabilities."""
-        names = list(map(str, self.classes))
-        if isinstance(scores, pd.DataFrame) and sorted(map(str, scores)) == sorted(names):
-            order = pd.Index(map(str, scores)).get_indexer(names)
+        names = list(map(text_of, self.classes))
+        if isinstance(scores, pd.DataFrame) and sorted(map(text_of, scores)) == sorted(names):
+            order = pd.Index(map(text_of, scores)).get_indexer(names)
             repaired = self.apply(scores.to_numpy()[:, order])[:, np.argsort(order)]
             return pd.DataFrame(repaired, scores.index, scores.columns)
         values = as_array(scores).astype(float)
@@ -164,7 +165,7 @@ def fit_offsets(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray | Non
 
 def _like_labels(names: list[str], labels: np.ndarray) -> np.ndarray:
     """The classes in the labels' own type, so that `predictions == labels` means what it says."""
-    own = {str(label): label for label in pd.unique(labels).tolist()}
+    own = {text_of(label): label for label in pd.unique(labels).tolist()}
     whole = all(isinstance(label, int) for label in own.values())
     values = [own.get(name, int(name) if whole and name.removeprefix("-").isdecimal() else name) for name in names]
     return np.array(values, dtype=None if len(set(map(type, values))) == 1 else object)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from bench.auditing.columns import as_array, named
+from bench.auditing.columns import as_array
 from bench.core.errors import InputError
-from bench.core.labels import as_number
+from bench.tables.cells import named
+from bench.tables.values import as_number, text_of
 
-NO_AND_YES = [("0", "1"), ("0.0", "1.0"), ("-1", "1"), ("false", "true"), ("no", "yes")]
+NO_AND_YES = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,11 @@ def as_scores(given: Any, classes: Sequence[Any] | None, labels: Collection[str]
         if np.nanmin(values) >= 0 and np.nanmax(values) > 1:
             raise InputError("A lone score exceeds 1 and is never negative. Give probabilities from 0 to 1, or logits.")
         values, classes = two_columns(values), _no_and_yes(labels) if classes is None else classes
-    elif isinstance(given, pd.DataFrame) and (classes is None or set(map(str, classes)) == set(map(str, given))):
+    elif isinstance(given, pd.DataFrame) and (
+        classes is None or set(map(text_of, classes)) == set(map(text_of, given))
+    ):
         classes = list(given.columns)
-    names = [str(name) for name in (range(values.shape[1]) if classes is None else classes)]
+    names = [text_of(name) for name in (range(values.shape[1]) if classes is None else classes)]
     if not len(set(names)) == len(names) == values.shape[1]:
         raise InputError(
             f"There are {len(set(names))} different class names for {values.shape[1]} scores a sample. "

@@ -1,5 +1,30 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+MOST_PROBLEMS = 20
+
+
+class Setting(NamedTuple):
+    """A key of `dataset` that would put the input right, and when to use it."""
+
+    when: str  # such as "If it holds categories"
+    key: str
+    value: object
+
+
+# How an entry point's users give a key its value, as an order. None where they cannot.
+Wording = Callable[[str, Any], str | None]
+
+
+def as_override(key: str, value: Any) -> str:
+    if isinstance(value, list):
+        return f"list {', '.join(map(repr, value))} in dataset.{key}"
+    return f"set dataset.{key}={str(value).lower() if isinstance(value, bool) else value}"
+
+
 class InputError(ValueError):
-    """The user's input cannot work. The message names the cause and the remedy.
+    """The user's input cannot work. The message names the `place`, the `cause` and the `remedy`.
 
     >>> try:
     ...     bench.Predictor("no classifier")
@@ -7,6 +32,58 @@ class InputError(ValueError):
     ...     print(str(error).partition(".")[0])
     str is no classifier with partial_fit
     """
+
+    def __init__(self, cause: str, *settings: Setting, place: str = "", remedy: str = "") -> None:
+        super().__init__(cause)
+        self.place, self.cause, self.settings, self._advice = place, cause, settings, remedy
+        self.wording: Wording = as_override
+
+    @property
+    def remedy(self) -> str:
+        orders = ((when, self.wording(key, value)) for when, key, value in self.settings)
+        return " ".join(filter(None, [self._advice, *(f"{when}, {order}." for when, order in orders if order)]))
+
+    def __str__(self) -> str:
+        return f"{self.place}{': ' if self.place else ''}{self.cause} {self.remedy}".rstrip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InputError, (str(self),)
+
+
+class Problems(InputError):
+    """Gathers several errors, so that the user can mend them all at once."""
+
+    def __init__(self) -> None:
+        super().__init__("The columns have several problems.")
+        self.found: list[InputError] = []
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found.append(error)
+
+    def report(self) -> None:
+        if self.found:
+            raise self.found[0] if len(self.found) == 1 else self
+
+    def __str__(self) -> str:
+        for error in self.found:
+            error.wording = self.wording
+        more = [f"... and {len(self.found) - MOST_PROBLEMS} more."] if len(self.found) > MOST_PROBLEMS else []
+        lines = [f"The columns have {len(self.found)} problems:", *map(str, self.found[:MOST_PROBLEMS]), *more]
+        return "\n  ".join(lines)
+
+
+@contextmanager
+def worded(wording: Wording) -> Iterator[None]:
+    """For an entry point whose users do not write `dataset.KEY`."""
+    try:
+        yield
+    except InputError as error:
+        error.wording = wording
+        raise
 
 
 class Diverged(ArithmeticError):

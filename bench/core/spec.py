@@ -53,8 +53,8 @@ class FrozenOption(Option):
 class DataSpec:
     """All that makes a scenario, but for the seed."""
 
-    _dataset: FrozenOption
-    _encoder: FrozenOption
+    dataset: FrozenOption
+    encoder: FrozenOption
     split: Literal["test", "validation"]
     imbalance: FrozenOption
     diversity: FrozenOption
@@ -64,23 +64,14 @@ class DataSpec:
     @staticmethod
     def of(config: Config) -> "DataSpec":
         return DataSpec(
-            FrozenOption(config["dataset"]),
-            FrozenOption(config["encoder"]),
+            dataset=FrozenOption(config["dataset"]),
+            encoder=FrozenOption(config["encoder"]),
             split=config["split"],
             imbalance=FrozenOption(config["imbalance"]),
             diversity=FrozenOption(config["diversity"]),
             stream=FrozenOption(config["stream"]),
             evaluation=FrozenOption(config["evaluation"]),
         )
-
-    @property
-    def dataset(self) -> Option:
-        """A plain copy, as `encoder` is, since data is cached by their JSON."""
-        return dict(self._dataset)
-
-    @property
-    def encoder(self) -> Option:
-        return dict(self._encoder)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.migrations import migrated_facts
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "sweep.json"
 SAVED_AS = {"model": "predictor", "predictions": "predictions"}  # the file for each value of `save`
 KEEPABLE = tuple(SAVED_AS)

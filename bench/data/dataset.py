@@ -7,12 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from bench.core.errors import InputError
+from bench.core.errors import InputError, Setting
 from bench.core.seeds import generator
-from bench.data.splits import divide, hold_out, members
+from bench.data.splits import divide, hold_out, is_off, members
 from bench.metrics.log import UNKNOWN
+from bench.tables.dates import seconds
 from bench.tables.images import scaled
-from bench.tables.table import Schema, Table
+from bench.tables.schema import Schema
+from bench.tables.table import Table
 
 __all__ = ["Dataset", "Origin", "Originals", "checked_images", "hold_out", "image_dataset", "members"]
 
@@ -53,10 +55,14 @@ class Dataset:
     divisor: float = 1.0  # a model sees inputs / divisor
     domain_size: int | None = None  # the published size of D1 and D2 under drift, where there is one
     file_rows: np.ndarray | None = None  # None where the samples are stored in file order
-    # These three are in file order. Times are numbers or datetime64.
+    # These four are in file order. Times are numbers or datetime64.
     times: np.ndarray | None = None
     label_times: np.ndarray | None = None
     groups: np.ndarray | None = None  # equal for rows that belong together: copies, and the user's groups
+    copy_of: np.ndarray | None = None  # the first row of which each is a copy, or else itself
+    balances_groups: bool = True  # see splits.Rules
+    split_refusal: InputError | None = None  # why no rows can be held out; test-then-train needs none
+    schema: Schema | None = None  # of a user's table
     has_named_groups: bool = False  # else the groups follow from the inputs
     unused: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # ids whose group is on the other side
     is_stream: bool = False  # whether the file order is the order in time
@@ -65,6 +71,7 @@ class Dataset:
     source: Origin | None = None  # None while the inputs are as they were read
     notes: list[str] = field(default_factory=list)  # for the user
     test_notes: list[str] = field(default_factory=list)  # the same, if the held-out test set is used
+    stream_notes: list[str] = field(default_factory=list)  # these take their place under test-then-train
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -80,8 +87,13 @@ class Dataset:
         if self.source:
             return self.source
         if isinstance(self.inputs, Table):
-            return Origin(self.inputs.schema)
+            return Origin(self.schema or Schema(self.inputs.columns))
         return Origin(None, self.shape, self.divisor, self.shape[-1] if self.originals else None)
+
+    @property
+    def is_in_time(self) -> bool:
+        """Whether the samples are known to stand in the order of time."""
+        return self.times is not None or self.is_stream
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -108,7 +120,9 @@ class Dataset:
 
     def in_order(self) -> "Dataset":
         """All samples as one training set, by time or else in file order."""
-        whole = replace(self, train_size=len(self.inputs), unused=self.unused[:0], test_notes=[])
+        whole = replace(
+            self, train_size=len(self.inputs), unused=self.unused[:0], test_notes=self.stream_notes, split_refusal=None
+        )
         if self.file_rows is None:
             return whole
         order = np.argsort(self.rows) if self.times is None else np.lexsort((self.rows, self.times[self.rows]))
@@ -119,13 +133,12 @@ class Dataset:
         return self.inputs[ids] if isinstance(self.inputs, Table) else scaled(self.inputs[ids], self.divisor)
 
     def seconds(self, ids: np.ndarray) -> np.ndarray | None:
-        if self.times is None:
-            return None
-        times = self.times[self.rows[ids]]
-        return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if times.dtype.kind == "M" else times * 1.0
+        return None if self.times is None else seconds(self.times[self.rows[ids]])
 
     def split(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Ids to train on and ids to evaluate on. The validation split never touches the test set."""
+        if self.split_refusal:
+            raise self.split_refusal
         usable = np.setdiff1d(np.flatnonzero(self.subclasses != UNKNOWN), self.unused, assume_unique=True)
         train = usable[usable < self.train_size]
         if name == "test":
@@ -133,10 +146,28 @@ class Dataset:
         rows, rng = self.rows[train], generator(0, "validation")
         times = self.times[rows] if self.times is not None else None
         groups = self.groups[rows] if self.groups is not None else None
-        held_out, unused = divide(
-            self.subclasses[train], rows if self.is_stream else times, groups, VALIDATION_SHARE, rng
+        times = rows if self.is_stream else times
+        held_out, unused = divide(self.subclasses[train], times, groups, VALIDATION_SHARE, rng, self.balances_groups)
+        sides = train[~held_out & ~unused], train[held_out & ~unused]
+        if refusal := self.refusal_of(*sides, VALIDATION_SHARE):
+            raise refusal
+        return sides
+
+    def refusal_of(self, train: np.ndarray, held_out: np.ndarray, share: float | None) -> InputError | None:
+        """Where a random split of whole groups has left a class far from its share."""
+        if share is None or self.groups is None or self.is_in_time or not self.balances_groups:
+            return None
+        trained, held = (np.bincount(self.subclasses[ids], minlength=len(self.class_of)) for ids in (train, held_out))
+        if not (off := is_off(held, trained + held, share)).any():
+            return None
+        at, kind = int(off.argmax()), "groups" if self.has_named_groups else "sets of copies"
+        return InputError(
+            f"The rows of class {self.subclass_names[at]!r} lie in too few {kind} to hold out about {share:.0%} of "
+            f"them: the best split that was found holds out {held[at]:,} of {trained[at] + held[at]:,}.",
+            Setting("For another share", "test_share", "SHARE"),
+            Setting(f"To split the {kind}", *(("group", "null") if self.has_named_groups else ("copies", "anywhere"))),
+            remedy="Add rows of that class, or use experiment=prequential.",
         )
-        return train[~held_out & ~unused], train[held_out & ~unused]
 
 
 def image_dataset(

@@ -15,8 +15,8 @@ from bench.data.events import Schedule
 from bench.data.scenario import Scenario
 from bench.online.embedding import Embedding
 from bench.online.predictor import Answers, Predictor
-from bench.online.readers import ImageReader, TableReader
-from bench.tables.encoder import DenseEncoder, RawEncoder
+from bench.online.readers import ImageReader, RowReader, TableReader
+from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
 from bench.tables.table import Table
 
 ROWS_AT_ONCE = 1024
@@ -25,40 +25,37 @@ ROWS_AT_ONCE = 1024
 class Delivery:
     """A table's rows are encoded as they arrive, unless they are all at hand before the stream begins.
 
-    They are at hand where the suite itself reorders them, and a held-out set does the testing. An encoder that met one
-    class after another would else scale each differently, and a learner would seem to forget.
+    They are at hand where the suite itself reorders them, and a held-out set does the testing. A vectorizer that met
+    one class after another would else scale each differently, and a learner would seem to forget.
     """
 
     def __init__(self, scenario: Scenario, takes_raw: bool, is_offline: bool) -> None:
         self.scenario, self.data = scenario, scenario.data
-        self.encoder: DenseEncoder | RawEncoder | None = None
+        self.vectorizer: Vectorizer | None = None
         if not isinstance(table := self.data.inputs, Table):
             return
         if takes_raw:
-            self.encoder = RawEncoder(table)
+            self.vectorizer = RawVectorizer(table)
         elif len(at_hand := _at_hand(scenario, is_offline)):
-            self.data, fitted = _encoded(self.data, np.sort(at_hand).tobytes())
-            self.encoder = copy.deepcopy(fitted)
+            self.data, fitted = _encoded(self.data, np.sort(at_hand).tobytes(), scenario.keeps_order)
+            self.vectorizer = copy.deepcopy(fitted)
         else:
-            self.encoder = DenseEncoder(table, len(scenario.class_names), self.data.standardise)
+            self.vectorizer = DenseVectorizer(table, len(scenario.class_names), self.data.standardise)
 
     @property
     def shape(self) -> tuple[int, ...]:
         """Of one sample, for a learner that takes no raw values."""
-        return (self.encoder.width,) if isinstance(self.encoder, DenseEncoder) else self.data.shape
+        return (self.vectorizer.width,) if isinstance(self.vectorizer, DenseVectorizer) else self.data.shape
 
     def new_predictor(self, estimator: Any, encoder_option: Option, batch_size: int) -> Predictor:
-        predictor, origin = Predictor(estimator, classes=self.scenario.class_names), self.data.origin
-        embedding = Embedding(dict(encoder_option)) if encoder_option else None
+        origin, embedding = self.data.origin, Embedding(dict(encoder_option)) if encoder_option else None
+        reader: RowReader = ImageReader(origin.shape, origin.divisor, origin.size, embedding)
         if origin.schema:
-            predictor.reader = TableReader(origin.schema, embedding)
-        else:
-            predictor.reader = ImageReader(origin.shape, origin.divisor, origin.size, embedding)
-        predictor.table_encoder, predictor.batch_size = self.encoder, batch_size
-        return predictor
+            reader = TableReader(origin.schema, embedding)
+        return Predictor.of_run(estimator, self.scenario.class_names, reader, self.vectorizer, batch_size)
 
     def teach(self, predictor: Predictor, ids: np.ndarray) -> None:
-        times = self.data.seconds(ids) if getattr(predictor.estimator, "takes_times", False) else None
+        times = self.data.seconds(ids) if predictor.tags.takes_times else None
         predictor.learn_read(self.data.take(ids), self.scenario.labels[ids], times, ids)
 
 
@@ -109,13 +106,14 @@ def _at_hand(scenario: Scenario, is_offline: bool) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=1)
-def _encoded(data: Dataset, ids: bytes) -> tuple[Dataset, DenseEncoder]:
+def _encoded(data: Dataset, ids: bytes, keeps_order: bool) -> tuple[Dataset, DenseVectorizer]:
     """Runs that get the same object back can share a stack."""
     table = data.inputs
     assert isinstance(table, Table)
-    encoder = DenseEncoder.for_rows(table[np.frombuffer(ids, np.int64)], len(data.class_names), data.standardise)
-    if encoder.one_hot and not encoder.fixed_width and not encoder.one_hot.taken:
+    rows, is_in_time = table[np.frombuffer(ids, np.int64)], data.is_in_time or keeps_order
+    vectorizer = DenseVectorizer.for_rows(rows, len(data.class_names), data.standardise, is_in_time)
+    if vectorizer.one_hot and not vectorizer.fixed_width and not vectorizer.one_hot.taken:
         raise InputError(
             "No feature's values repeat in the training rows. If a column holds text, name it in dataset.text."
         )
-    return replace(data, inputs=encoder.transform_all(table), source=data.origin), encoder
+    return replace(data, inputs=vectorizer.transform_all(table), source=data.origin), vectorizer

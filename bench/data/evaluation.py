@@ -1,5 +1,6 @@
 """The `evaluation` group: on which samples, and when, a learner is scored."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -52,9 +53,16 @@ class Prequential:
         return first + cut(scored, self.every or -(-scored // WINDOWS))[1:]
 
     def schedule(
-        self, stream: np.ndarray, checkpoints: np.ndarray, batch_size: int, arrivals: np.ndarray, tasks: np.ndarray
+        self,
+        stream: np.ndarray,
+        checkpoints: np.ndarray,
+        batch_size: int,
+        arrivals: np.ndarray,
+        tasks: np.ndarray,
+        is_asked: np.ndarray,
     ) -> Schedule:
-        """`arrivals` has, for each row, how many rows of the stream have passed when its label is known."""
+        """For each row, `arrivals` has how many rows have passed when its label is known, and `is_asked` whether it is
+        predicted."""
         order = np.argsort(arrivals, kind="stable")
         shown = cut(len(stream), batch_size)
         known = np.searchsorted(arrivals[order], shown, side="right")  # the labels that have come before each batch
@@ -63,11 +71,12 @@ class Prequential:
                 f"evaluation.delay={self.delay}: no label of the {len(stream):,} rows would arrive. Lower it."
             )
         bounds = cut(known[-1], batch_size, np.unique(known))
-        after, first = np.searchsorted(bounds, known).tolist(), self.first_scored(len(stream))
+        after, asked = np.searchsorted(bounds, known).tolist(), stream[is_asked]
+        ends = np.append(0, is_asked.cumsum())[shown].tolist()
         predictions = [
-            Predict(after[batch], stream[max(start, first) : end])
-            for batch, (start, end) in enumerate(zip(shown.tolist(), shown[1:].tolist(), strict=False))
-            if end > first
+            Predict(after[batch], asked[start:end])
+            for batch, (start, end) in enumerate(itertools.pairwise(ends))
+            if end > start
         ]
         pauses = [
             Checkpoint(after[batch], int(shown[batch])) for batch in np.unique(np.searchsorted(shown, checkpoints))

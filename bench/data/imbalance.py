@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from bench.core.errors import InputError
-from bench.core.labels import as_number
 from bench.core.options import AtLeastOne, Share
 from bench.data.dataset import Dataset, members
+from bench.tables.values import as_number
 
 FLIP_PLACES = 200  # at which a flip is tried
 

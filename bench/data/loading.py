@@ -21,8 +21,10 @@ def load_dataset(dataset_option: Option, encoder_option: Option | None = None, s
     """
     if dataset_option.get("_target_") == GENERATED and dataset_option.get("seed") is None:
         dataset_option = {**dataset_option, "seed": seed}
-    dataset = json.dumps(dataset_option, sort_keys=True)
-    return _read(dataset) if encoder_option is None else _prepare(dataset, json.dumps(encoder_option, sort_keys=True))
+    dataset = json.dumps(dict(dataset_option), sort_keys=True)
+    if encoder_option is None:
+        return _read(dataset)
+    return _prepare(dataset, json.dumps(dict(encoder_option), sort_keys=True))
 
 
 def forget_datasets() -> None:

@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from bench.core.seeds import generator
 from bench.core.targets import locate
 from bench.data.dataset import Dataset
 from bench.data.imbalance import Flip, skewed
-from bench.tables.sheet import Sheet
+from bench.tables.cells import Cells
 
 GENERATED_ROWS = 10_000
 Pair = tuple[dict[Any, Any], Any]  # features and label
@@ -52,7 +51,7 @@ def river(
     if mu is not None:
         labels = np.array([str(label) for _, label in pairs])
         pairs = [pairs[row] for row in (Flip(mu, 0.5).kept(labels, rng) if flip else skewed(labels, mu, rng))]
-    return from_stream(_sheet(name, pairs), list(map(str, categorical or [])))
+    return from_stream(_cells(name, pairs), list(map(str, categorical or [])))
 
 
 def _source(name: str, settings: Config, rng: np.random.Generator) -> Any:
@@ -111,10 +110,10 @@ def _read(name: str, sources: list[Any], turns: np.ndarray) -> list[Pair]:
     return pairs
 
 
-def _sheet(name: str, pairs: list[Pair]) -> Sheet:
+def _cells(name: str, pairs: list[Pair]) -> Cells:
     keys = list(dict.fromkeys(key for features, _ in pairs for key in features))
     check_values(name, len(keys) * len(pairs))
     columns = [[features.get(key) for features, _ in pairs] for key in keys]
     columns.append([None if label is None else str(label) for _, label in pairs])
     arrays = [pa.chunked_array([pa.array(column)]) for column in columns]
-    return Sheet(Path(name), [*map(str, keys), "label"], arrays, np.arange(len(pairs)) + 1, "row")
+    return Cells(name, [*map(str, keys), "label"], arrays, np.arange(len(pairs)) + 1)

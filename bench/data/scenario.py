@@ -2,6 +2,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from bench.core.errors import InputError
 from bench.core.options import Fraction, build, checked
@@ -45,11 +46,23 @@ class Scenario:
     @property
     def is_scored_in_time_order(self) -> bool:
         """If so, neighbouring scored rows may be alike."""
-        return self.keeps_order if self.is_prequential else self.data.times is not None or self.data.is_stream
+        return self.keeps_order if self.is_prequential else self.data.is_in_time
 
     @property
     def notes(self) -> list[str]:
         return self.data.notes + self.data.test_notes
+
+    @functools.cached_property
+    def is_asked(self) -> np.ndarray:
+        """Under test-then-train, the rows of the stream that are predicted. A copy of a labelled row would be known."""
+        assert isinstance(self.protocol, Prequential)
+        is_asked = np.arange(len(self.stream)) >= self.protocol.first_scored(len(self.stream))
+        if self.data.copy_of is None:
+            return is_asked
+        ids = np.concatenate([self.pretraining, self.stream])
+        is_labelled = self.labels[ids] != UNKNOWN
+        originals = pd.Series(self.data.copy_of[self.data.rows[ids]]).where(is_labelled)
+        return is_asked & ~(originals.duplicated().to_numpy() & is_labelled)[len(self.pretraining) :]
 
     def true_labels(self, ids: np.ndarray) -> np.ndarray:
         return _classes(self.class_of, self.data.subclasses[ids])
@@ -59,7 +72,7 @@ class Scenario:
         if isinstance(self.protocol, Holdout):
             return self.protocol.schedule(self.stream, self.checkpoints, batch_size, self.breaks, told)
         arrivals = label_arrivals(self.data, self.stream, self.protocol.delay)
-        return self.protocol.schedule(self.stream, self.checkpoints, batch_size, arrivals, told)
+        return self.protocol.schedule(self.stream, self.checkpoints, batch_size, arrivals, told, self.is_asked)
 
 
 def make_scenario(spec: DataSpec, seed: int) -> Scenario:
@@ -85,9 +98,7 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
     if not is_labelled.all():  # such rows are predicted too, in their place if the stream keeps the order
         ids = np.concatenate([ids, train[~is_labelled]])
         ids, ends = np.sort(ids) if stream.keeps_order else ids, np.append(ends, len(ids))
-    if isinstance(protocol, Prequential) and (labels[ids[protocol.first_scored(len(ids)) :]] == UNKNOWN).all():
-        raise InputError("There are too few labelled rows to predict one after learning another. Add rows.")
-    return Scenario(
+    scenario = Scenario(
         data=data,
         class_of=class_of,
         class_names=names,
@@ -103,6 +114,9 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
         train=train,
         keeps_order=stream.keeps_order,
     )
+    if in_time and (labels[ids[scenario.is_asked]] == UNKNOWN).all():
+        raise InputError("There are too few labelled rows to predict one after learning another. Add rows.")
+    return scenario
 
 
 def _classes(class_of: np.ndarray, subclasses: np.ndarray) -> np.ndarray:

@@ -1,6 +1,19 @@
 """Which rows are held out. Rows of one group stay on one side, and where rows have times, the latest are held out."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy import sparse
+
+CLOSE = 0.25  # of its share: a class that is off by no more needs no mending
+MOST_EXCESS = 0.2  # of a class's rows, beyond its share
+DRAWS = 10
+
+
+class Rules(NamedTuple):
+    share: float | None  # None: the second file is the test set
+    seed: int
+    balances_groups: bool = True  # false only to repeat the split of a store of format 2
 
 
 def members(groups: np.ndarray, count: int) -> list[np.ndarray]:
@@ -18,7 +31,12 @@ def hold_out(classes: np.ndarray, share: float, rng: np.random.Generator) -> np.
 
 
 def divide(
-    classes: np.ndarray, times: np.ndarray | None, groups: np.ndarray | None, share: float, rng: np.random.Generator
+    classes: np.ndarray,
+    times: np.ndarray | None,
+    groups: np.ndarray | None,
+    share: float,
+    rng: np.random.Generator,
+    balances_groups: bool = True,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the held-out rows, and of the rows that neither side may use.
 
@@ -30,7 +48,7 @@ def divide(
     if times is not None:
         held_out = _latest(times, share)
     elif groups is not None:
-        held_out = _whole_groups(classes, groups, share, rng)
+        held_out = (_balanced_groups if balances_groups else _whole_groups)(classes, groups, share, rng)
     else:
         held_out = hold_out(classes, share, rng)
     return held_out, across(held_out, groups, rng)
@@ -57,6 +75,44 @@ def _latest(times: np.ndarray, share: float) -> np.ndarray:
     changes = changes[(changes >= wanted / 4) & (len(times) - changes >= (len(times) - wanted) / 10)]
     first = changes[np.abs(changes - wanted).argmin()] if len(changes) else wanted
     return np.argsort(order) >= first
+
+
+def is_off(held_out: np.ndarray, sizes: np.ndarray, share: float) -> np.ndarray:
+    """For each class, whether one side has under half of its share, or the held-out side far more than its own."""
+    found = held_out / np.maximum(sizes, 1)
+    is_near = (found >= share / 2) & (1 - found >= (1 - share) / 2) & (found <= share + MOST_EXCESS)
+    return ~is_near & (abs(held_out - _wanted(sizes, share)) > 1)
+
+
+def _wanted(sizes: np.ndarray, share: float) -> np.ndarray:
+    return np.minimum(np.round(share * sizes).clip(1), (sizes - 1).clip(0))
+
+
+def _balanced_groups(classes: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A draw of whole groups, mended where a large one has taken a class far from its share."""
+    groups, sizes = np.unique(groups, return_inverse=True)[1], np.bincount(classes)
+    counts = sparse.csr_array((np.ones(len(classes)), (groups, classes)))
+    for _ in range(DRAWS):
+        is_held_out = np.bincount(groups, _whole_groups(classes, groups, share, rng)) > 0
+        _mend(is_held_out, counts, share, rng)
+        if not is_off(counts.T @ is_held_out, sizes, share).any():
+            break
+    return is_held_out[groups]
+
+
+def _mend(is_held_out: np.ndarray, counts: sparse.csr_array, share: float, rng: np.random.Generator) -> None:
+    """Move groups across, in random order, while that lowers the squared errors of the classes' shares."""
+    sizes = counts.sum(axis=0).clip(1)
+    shares, tolerance = sparse.csr_array(counts / sizes), np.maximum(CLOSE * min(share, 1 - share), 1 / sizes)
+    errors, squares = shares.T @ is_held_out - _wanted(sizes, share) / sizes, shares.power(2).sum(axis=1)
+    while len(useful := np.flatnonzero(squares + np.where(is_held_out, -2, 2) * (shares @ errors) < -1e-12)):
+        for group in rng.permutation(useful):
+            if (abs(errors) <= tolerance).all():
+                return
+            own, sign = slice(*shares.indptr[group : group + 2]), -1 if is_held_out[group] else 1
+            if squares[group] + 2 * sign * shares.data[own] @ errors[shares.indices[own]] < 0:
+                errors[shares.indices[own]] += sign * shares.data[own]
+                is_held_out[group] ^= True
 
 
 def _whole_groups(classes: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:

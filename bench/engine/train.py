@@ -114,6 +114,8 @@ def _facts(trial: Trial, log: PredictionLog) -> dict[str, Any]:
         **trial.facts(),
         **describe_machine(trial.spec),
     }
+    if data.schema:
+        facts["schema"] = data.schema.yaml()
     if trial.spec.data.stream.get("noise") and len(stored := trial.stored_ids()):
         facts["wrong_labels"] = 100 * np.mean(scenario.labels[stored] != scenario.true_labels(stored)).item()
     return facts
@@ -144,7 +146,7 @@ def _counts(card: Scorecard, log: PredictionLog) -> dict[str, np.ndarray]:
         return {"confusion": confusions(scenario, [scenario.held_out] * len(positions), card.predictions), **arrays}
     ids, latest = card.scored_ids(), np.repeat(card.latest_labels, [len(batch) for batch in card.predictions])
     arrays["scored_last_label"] = latest[is_scored].astype(np.int16)
-    cuts = positions[:-1] - (len(scenario.stream) - len(ids))
+    cuts = scenario.is_asked.cumsum()[positions[:-1] - 1]
     for name, answers in (("confusion", log.prediction), ("confusion_last_label", latest)):
         windows = confusions(scenario, np.split(ids, cuts), np.split(answers, cuts))
         arrays[name] = windows.cumsum(axis=0, out=windows)

@@ -19,7 +19,7 @@ from bench.neural.marker import TorchLearner
 from bench.neural.pretrain import Pretrained
 from bench.neural.trainers import NoRehearsal, Offline, Trainer
 from bench.online import saved
-from bench.online.estimators import seeded
+from bench.online.estimators import seeded, tags_of
 
 if TYPE_CHECKING:
     from bench.neural.harness import Harness
@@ -77,14 +77,12 @@ class Trial:
         self.scenario = make_scenario(spec.data, spec.seed)
         self.trainer: Trainer = build("trainer", spec.trainer)
         estimator: Any = None if harness else _new_estimator(spec)
-        takes_raw, is_offline = getattr(estimator, "takes_raw", False), isinstance(self.trainer, Offline)
+        takes_raw, is_offline = tags_of(estimator).takes_raw, isinstance(self.trainer, Offline)
         self.delivery = Delivery(self.scenario, takes_raw, is_offline)
         self.harness = harness(spec, self.trainer, self.delivery, start) if harness else None
         if self.harness:
             estimator = self.harness.estimator
         self.predictor = self.delivery.new_predictor(estimator, spec.data.encoder, self.trainer.batch_size)
-        if self.harness:
-            self.predictor.is_trained = True  # a Learner answers before its first batch too
 
     def warm_up(self) -> None:
         """Import and compile, which is no part of a run's seconds."""

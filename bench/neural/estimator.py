@@ -43,6 +43,7 @@ def blank_learner(groups: Config, seed: int, shape: tuple[int, ...], classes: in
 
 class LearnerEstimator(Storable):
     takes_ids = True  # of the data's samples, in a run
+    answers_untrained = True
 
     def __init__(self, learner: Learner) -> None:
         self.learner, self.classes_ = learner, np.arange(learner.task.classes)

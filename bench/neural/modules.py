@@ -18,7 +18,7 @@ from bench.neural.state import LearnerReader
 from bench.neural.task import load_weights, weights_of
 from bench.online.predictor import Predictor
 from bench.online.prototypes.horizons import Horizons
-from bench.tables.encoder import RawEncoder
+from bench.tables.encode.vectorizers import RawVectorizer
 
 
 class LearnerModule(nn.Module):
@@ -45,7 +45,7 @@ class EstimatorModule(nn.Module):
 def module_of(predictor: Predictor) -> nn.Module:
     if isinstance(predictor.estimator, LearnerEstimator):
         return _as_module(predictor.estimator.learner)
-    if isinstance(predictor.table_encoder, RawEncoder):
+    if isinstance(predictor.vectorizer, RawVectorizer):
         raise InputError("This learner takes a table's raw values, not tensors. Use results.predictor(run_id).")
 
     def scores(rows: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError
+from bench.tables.encode.vectorizers import RawVectorizer, Vectorizer
 
 EQUAL_SHARES = "equal"  # as the `desired_dist` of River's samplers, whose classes are not known in a config
 
@@ -69,10 +70,13 @@ class Sklearn(Storable, ClassifierMixin, BaseEstimator):
 
 
 class River(Storable, ClassifierMixin, BaseEstimator):
-    """Any River classifier. Its trees get raw numbers, gaps and categories.
+    """Any River classifier. It gets a table's features by name; docs/own-learner.md says which get them raw.
 
     $ python -m bench.run dataset=digits learner=river +learner.estimator.n_models=2
     """
+
+    takes_columns = True
+    columns_: Vectorizer | None = None  # without them, features are named by their position
 
     def __init__(
         self, estimator: Any, categorical_features: list[int] | None = None, random_state: int | None = None
@@ -89,13 +93,17 @@ class River(Storable, ClassifierMixin, BaseEstimator):
 
         parts = list(_parts(self.estimator))
         has_trees = any(hasattr(part, "nominal_attributes") for part in parts)
-        return has_trees and not any(isinstance(part, Pipeline) for part in parts)
+        is_plain_tree = has_trees and not any(isinstance(part, Pipeline) for part in parts)
+        return is_plain_tree or any(map(_handles_columns, parts))
 
     @property
     def takes_new_classes(self) -> bool:
         return not any(hasattr(part, "desired_dist") for part in _parts(self.estimator))
 
-    def partial_fit(self, X: np.ndarray, y: np.ndarray, classes: np.ndarray | None = None) -> Self:
+    def partial_fit(
+        self, X: np.ndarray, y: np.ndarray, classes: np.ndarray | None = None, columns: Vectorizer | None = None
+    ) -> Self:
+        self.columns_ = columns or self.columns_
         known = np.unique(np.concatenate([y, getattr(self, "classes_", y), y if classes is None else classes]))
         if known.max() > 1 and not self.estimator._multiclass:
             name = type(self.estimator).__name__
@@ -103,8 +111,14 @@ class River(Storable, ClassifierMixin, BaseEstimator):
         if not hasattr(self, "classes_"):
             self._prepare(known)
         self.classes_ = known
-        for row, label in zip(self._rows(X), y.tolist(), strict=True):
-            self.estimator.learn_one(row, label)
+        try:
+            for row, label in zip(self._rows(X), y.tolist(), strict=True):
+                self.estimator.learn_one(row, label)
+        except TypeError as error:
+            if not self.categorical_features:
+                raise
+            cause = f"River's estimator cannot learn these rows, whose categories are words ({error})."
+            raise InputError(cause, remedy="Encode them in its pipeline, as with OneHotEncoder.") from error
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -136,15 +150,22 @@ class River(Storable, ClassifierMixin, BaseEstimator):
             elif isinstance(shares, dict) and shares and not shares.keys() >= set(classes.tolist()):
                 raise InputError(f"desired_dist must name the classes 0 to {classes.max()}, or be `{EQUAL_SHARES}`.")
         rng = None if self.random_state is None else np.random.default_rng(self.random_state)
-        self.estimator = _completed(self.estimator, rng, self.categorical_features)
+        self.estimator = _completed(self.estimator, rng, [self._name(at) for at in self.categorical_features or ()])
 
-    def _rows(self, X: np.ndarray) -> list[dict[int, Any]]:
-        """Features are named by their position. A gap is left out, and a category is text."""
-        categorical = set(self.categorical_features or ())
-        return [
-            {at: str(value) if at in categorical else value for at, value in enumerate(row) if value == value}
-            for row in X.tolist()
-        ]
+    def _name(self, position: int) -> int | str:
+        return self.columns_.names[position] if self.columns_ else position
+
+    def _rows(self, X: np.ndarray) -> list[dict[Any, Any]]:
+        """A gap is left out, and a category is text."""
+        names, rows = self.columns_.names if self.columns_ else range(X.shape[1]), X.tolist()
+        for at in self.categorical_features or ():
+            if isinstance(self.columns_, RawVectorizer):
+                words = self.columns_.words(X[:, at], at)
+            else:
+                words = [str(row[at]) if row[at] == row[at] else None for row in rows]
+            for row, word in zip(rows, words, strict=True):
+                row[at] = word or np.nan
+        return [{name: value for name, value in zip(names, row, strict=True) if value == value} for row in rows]
 
 
 def _is_river(part: Any) -> bool:
@@ -155,12 +176,21 @@ def _parts(estimator: Any) -> Iterator[Any]:
     """The estimator and those that it wraps. Of an ensemble's members, the first stands for all."""
     yield estimator
     for value in getattr(estimator, "__dict__", {}).values():
-        first = value[0] if isinstance(value, list) and value else value
-        if _is_river(first):
-            yield from _parts(first)
+        members = value[:1] if isinstance(value, list) else value.values() if isinstance(value, dict) else [value]
+        for member in filter(_is_river, members):
+            yield from _parts(member)
 
 
-def _completed(part: Any, rng: np.random.Generator | None, categorical: list[int] | None) -> Any:
+def _handles_columns(part: Any) -> bool:
+    """Whether it selects, encodes or fills columns itself, or is the user's own. River's other parts need numbers."""
+    library, package, *_ = f"{type(part).__module__}.".split(".")
+    name = type(part).__name__
+    if library != "river" or package == "feature_extraction" or name.endswith(("Encoder", "Imputer", "Hasher")):
+        return True
+    return package == "compose" and name != "Pipeline"
+
+
+def _completed(part: Any, rng: np.random.Generator | None, categorical: list[Any]) -> Any:
     """River's estimators nest. Each needs a seed, or it draws one from the system, and each tree its categories."""
     if not _is_river(part):
         return part

@@ -1,10 +1,27 @@
 """Make an estimator ready for a predictor. A network's run needs this too, and should not wait for scikit-learn."""
 
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from bench.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Tags:
+    """What an estimator can take. It declares each as an attribute of that name; see docs/own-learner.md."""
+
+    takes_raw: bool = False  # a table's numbers unscaled, gaps as NaN, and categories as codes
+    takes_new_classes: bool = False  # so it is not told the classes in advance
+    takes_times: bool = False  # partial_fit(times=...), in seconds
+    takes_columns: bool = False  # partial_fit(columns=...) in the first call: what the features are named
+    takes_ids: bool = False  # partial_fit(ids=...): the samples' places in a run's data
+    answers_untrained: bool = False  # it answers before its first batch too
+
+
+def tags_of(estimator: Any) -> Tags:
+    return Tags(*(bool(getattr(estimator, tag.name, False)) for tag in fields(Tags)))
 
 
 def as_estimator(model: Any) -> Any:

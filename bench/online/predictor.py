@@ -1,6 +1,10 @@
 """A classifier of raw rows. A run's loop drives one, and a user deploys that same object."""
 
 import contextlib
+import copy
+import functools
+import logging
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -8,17 +12,20 @@ import numpy as np
 import pandas as pd
 
 from bench.core.codec import Storable
-from bench.core.errors import Diverged, InputError
+from bench.core.errors import Diverged, InputError, worded
 from bench.metrics.log import UNKNOWN
 from bench.online import saved
 from bench.online.classes import Classes
-from bench.online.estimators import as_estimator
-from bench.online.free_text import check_no_free_text
-from bench.online.labels import check_order, without_labels
-from bench.online.readers import Reader, Rows, as_batch, reader_for, remedies_for_frames
-from bench.tables.encoder import DenseEncoder, RawEncoder
+from bench.online.early_rows import EarlyRows
+from bench.online.estimators import Tags, as_estimator, tags_of
+from bench.online.readers import RowReader, Rows, TableReader, as_batch, index_of, reader_for
+from bench.tables.cells import Cells, normal, some
+from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
+from bench.tables.schema import Schema
 from bench.tables.table import Table
+from bench.tables.values import text_of
 
+log = logging.getLogger(__name__)
 EXPECTED_CLASSES = 8  # sizes the evidence of categories, where more classes may come
 ROWS_AT_ONCE = 4096
 
@@ -36,12 +43,16 @@ class Answers(NamedTuple):
         return Answers(prediction, np.concatenate(probabilities) if probabilities else None)
 
 
+def _by_a_schema(key: str, value: Any) -> str:
+    return f"start a predictor with schema=bench.Schema.infer(rows, {key}={value!r})"
+
+
 class Predictor(Storable):
     """Learns from raw rows, and answers them: a DataFrame, an array, texts or images. docs/deploy.md is the guide.
 
     `estimator` is any classifier with `partial_fit`, or one of River's. `classes` names the classes in advance, for
     an estimator that cannot add one later. `encoder` turns texts or images into vectors. `time` names a column that
-    holds each row's time, and is no feature.
+    holds each row's time, and is no feature. Without a `schema`, the predictor infers one from its first rows.
 
     >>> import bench, pandas as pd
     >>> orders = pd.DataFrame({"amount": [9, 12, 950, 870], "shop": ["a", "b", "a", "c"]})
@@ -57,53 +68,83 @@ class Predictor(Storable):
         classes: Iterable[Any] = (),
         encoder: Callable[[Any], Any] | None = None,
         time: str | None = None,
+        schema: Schema | str | os.PathLike[str] | None = None,
     ) -> None:
-        self.estimator, self._classes = as_estimator(estimator), Classes(classes)
-        self._asked_for: dict[str, Any] = {"encoder": encoder, "time": time}
-        self.reader: Reader | None = None  # the first rows decide both
-        self.table_encoder: DenseEncoder | RawEncoder | None = None
+        schema = Schema.given(schema)
+        if schema and time and getattr(schema.with_role("time"), "name", None) != time:
+            raise InputError(f"In the schema, {time!r} is not the time. Give Schema.infer the key time={time!r}.")
+        if schema and not schema.features:
+            raise InputError("The schema has no feature. Give that role to a column.")
+        self.estimator, self._classes = as_estimator(estimator), Classes(classes, schema.labels if schema else None)
+        self._encoder, self._time = encoder, None if schema else time
+        self.reader: RowReader | None = TableReader.of(schema, encoder) if schema else None
+        self.vectorizer: Vectorizer | None = None
         self.batch_size: int | None = None  # a run's; else the rows of one call are one batch
         self.is_trained = False
+        self._early: EarlyRows | None = None  # while the columns are not decided
+
+    @staticmethod
+    def of_run(
+        estimator: Any, classes: list[str], reader: RowReader, vectorizer: Vectorizer | None, batch_size: int
+    ) -> "Predictor":
+        """A run has read all its data, so its columns are decided."""
+        predictor = Predictor(estimator)
+        predictor._classes = Classes(classes, reader.schema.labels if isinstance(reader, TableReader) else None)
+        predictor.reader, predictor.vectorizer, predictor.batch_size = reader, vectorizer, batch_size
+        predictor.is_trained = predictor.tags.answers_untrained
+        return predictor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tags"}
+
+    @functools.cached_property
+    def tags(self) -> Tags:
+        return tags_of(self.estimator)
 
     @property
     def classes_(self) -> np.ndarray:
         return self._classes.named(np.arange(len(self._classes)))
 
+    @property
+    def schema(self) -> Schema | None:
+        """By which it reads a table's rows."""
+        return self.reader.schema if isinstance(self.reader, TableReader) else None
+
+    @worded(_by_a_schema)
     def learn(self, rows: Any, labels: Any) -> "Predictor":
-        """Rows whose label is empty are skipped. Rows that are refused change nothing."""
-        rows = as_batch(rows, self.reader)
+        """Rows whose label has not arrived are skipped. Rows that are refused change nothing."""
+        batch = as_batch(rows, self.reader)
         classes, positions = self._classes.with_those_of(labels)
-        if len(positions) != len(rows):
-            raise InputError(f"There are {len(rows):,} rows and {len(positions):,} labels. Give one label a row.")
+        if len(positions) != len(batch):
+            raise InputError(f"There are {len(batch):,} rows and {len(positions):,} labels. Give one label a row.")
         if not len(known := np.flatnonzero(positions != UNKNOWN)):
             return self
-        check_order(rows, labels)
+        _check_order(index_of(rows, self.reader), labels)
         self._check_can_learn(classes)
-        with remedies_for_frames():
-            reader = self.reader or reader_for(without_labels(rows, labels, positions), **self._asked_for)
-            read = reader.read(rows)
-            times = reader.times(rows) if self._has("takes_times") else None
-        is_from_a_run = self.batch_size is not None  # which knew the kinds of its columns from the whole file
-        if isinstance(read, Table) and self.table_encoder and not is_from_a_run:
-            check_no_free_text(rows, read, self.table_encoder)
-        self.reader, self._classes = reader, classes
-        size = self.batch_size or ROWS_AT_ONCE
-        with self._session():
-            for batch in np.split(known, range(size, len(known), size)):
-                self.learn_read(read[batch], positions[batch], None if times is None else times[batch])
+        if isinstance(batch, Cells) and (self._early or self._may_begin_to_decide()):
+            name = getattr(labels, "name", None)
+            self._learn_early(batch.take(known), positions[known], classes, None if name is None else str(name))
+            return self
+        reader = self.reader or reader_for(batch, self._encoder)
+        read, times = reader.read(batch), self._times(reader, batch)
+        if isinstance(batch, Cells) and isinstance(reader, TableReader):
+            _note_unknown(tuple(batch.names), reader.schema)
+        self.reader, self._classes, self._early = reader, classes, None
+        self._learn_in_batches(read, positions, times, known)
         return self
 
+    @worded(_by_a_schema)
     def predict(self, rows: Any) -> np.ndarray:
         """Each row's class, by name."""
         return self._classes.named(self._answer_raw(as_batch(rows, self.reader)).prediction)
 
+    @worded(_by_a_schema)
     def predict_proba(self, rows: Any) -> pd.DataFrame:
         """A column for each class, with the index of the rows."""
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError("This learner names a class, and has no probabilities. Use predict, or another learner.")
-        rows = as_batch(rows, self.reader)
-        index = rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
-        return pd.DataFrame(self._answer_raw(rows).probabilities, index, self._classes.names)
+        probabilities = self._answer_raw(as_batch(rows, self.reader)).probabilities
+        return pd.DataFrame(probabilities, index_of(rows, self.reader), self._classes.names)
 
     def save(self, path: saved.File) -> None:
         """To a path, which is written whole or not at all, or to an open binary file."""
@@ -121,16 +162,18 @@ class Predictor(Storable):
     def learn_read(
         self, rows: Rows, labels: np.ndarray, times: np.ndarray | None = None, ids: np.ndarray | None = None
     ) -> None:
-        if isinstance(rows, Table) and self.table_encoder is None:
-            self.table_encoder = self._new_table_encoder(rows)
+        if isinstance(rows, Table) and self.vectorizer is None:
+            self.vectorizer = self._new_vectorizer(rows)
         extras: dict[str, Any] = {}
-        if not self.is_trained and not self._has("takes_new_classes"):
+        if not self.is_trained and not self.tags.takes_new_classes:
             extras["classes"] = np.arange(len(self._classes))
-        if not self.is_trained and isinstance(self.table_encoder, RawEncoder) and self.table_encoder.categorical:
-            self.estimator.set_params(categorical_features=self.table_encoder.categorical)
-        if self._has("takes_times"):
+        if not self.is_trained and isinstance(self.vectorizer, RawVectorizer) and self.vectorizer.categorical:
+            self.estimator.set_params(categorical_features=self.vectorizer.categorical)
+        if not self.is_trained and self.tags.takes_columns:
+            extras["columns"] = self.vectorizer
+        if self.tags.takes_times:
             extras["times"] = times
-        if self._has("takes_ids"):
+        if self.tags.takes_ids:
             extras["ids"] = ids
         self.estimator.partial_fit(self.numbers(rows, labels), labels, **extras)
         self.is_trained = True
@@ -152,24 +195,57 @@ class Predictor(Storable):
         return Answers(probabilities.argmax(axis=1), probabilities)
 
     def numbers(self, rows: Rows, labels: np.ndarray | None = None) -> np.ndarray:
-        """What the estimator is given. With labels, the encoder learns from the rows first."""
+        """What the estimator is given. With labels, the vectorizer learns from the rows first."""
         if isinstance(rows, Table):
-            assert self.table_encoder
-            rows = self.table_encoder.transform(rows, labels)
+            assert self.vectorizer
+            rows = self.vectorizer.transform(rows, labels)
         return rows.reshape(len(rows), -1)
 
-    def _new_table_encoder(self, like: Table) -> DenseEncoder | RawEncoder:
-        if self._has("takes_raw"):
-            return RawEncoder(like)
-        return DenseEncoder(like, EXPECTED_CLASSES if self._has("takes_new_classes") else len(self._classes))
+    def _new_vectorizer(self, like: Table) -> Vectorizer:
+        if self.tags.takes_raw:
+            return RawVectorizer(like)
+        return DenseVectorizer(like, EXPECTED_CLASSES if self.tags.takes_new_classes else len(self._classes))
+
+    def _may_begin_to_decide(self) -> bool:
+        """A schema that names its label is final."""
+        return not self.is_trained and self.batch_size is None and not (self.schema and self.schema.with_role("label"))
+
+    def _learn_early(self, cells: Cells, positions: np.ndarray, classes: Classes, labels_name: str | None) -> None:
+        """Where these rows change the columns, the estimator starts afresh and learns all rows again."""
+        early = self._early or EarlyRows(self.estimator, self._time, self.schema)
+        before, names = self.schema if self._early else None, list(map(text_of, classes.names))
+        early, schema = early.with_rows(cells, positions, names, labels_name, before)
+        reader = TableReader.of(schema, self._encoder)
+        read, times, sizes = reader.read(cells), self._times(reader, cells), [len(cells)]
+        if before and before.features != schema.features:
+            cells, sizes = early.cells(), [len(call.positions) for call in early.calls]
+            read, times, positions = reader.read(cells), self._times(reader, cells), early.positions()
+            self._start_afresh(early.untrained)
+        self.reader, self._classes, self._early = reader, classes, None if early.is_full(schema) else early
+        for call in np.split(np.arange(len(cells)), np.cumsum(sizes)[:-1]):
+            self._learn_in_batches(read, positions, times, call)
+
+    def _start_afresh(self, untrained: Any) -> None:
+        """In place, since the user may hold the estimator too."""
+        vars(self.estimator).clear()
+        vars(self.estimator).update(vars(copy.deepcopy(untrained)))
+        self.vectorizer, self.is_trained = None, False
+
+    def _times(self, reader: RowReader, rows: Any) -> np.ndarray | None:
+        return reader.times(rows) if self.tags.takes_times else None
+
+    def _learn_in_batches(self, read: Rows, positions: np.ndarray, times: np.ndarray | None, rows: np.ndarray) -> None:
+        size = self.batch_size or ROWS_AT_ONCE
+        with self._session():
+            for batch in np.split(rows, range(size, len(rows), size)):
+                self.learn_read(read[batch], positions[batch], None if times is None else times[batch])
 
     def _answer_raw(self, rows: Any) -> Answers:
         if self.reader is None or not self.is_trained:
             raise InputError("The predictor has learned nothing yet. Call learn(rows, labels) first.")
         if not len(rows):
             return Answers(np.empty(0, dtype=np.int64), np.empty((0, len(self._classes))))
-        with remedies_for_frames():
-            read = self.reader.read(rows)
+        read = self.reader.read(rows)
         try:
             with self._session():
                 parts = [self.answer(read[at : at + ROWS_AT_ONCE]) for at in range(0, len(read), ROWS_AT_ONCE)]
@@ -180,9 +256,9 @@ class Predictor(Storable):
         return Answers.joined(parts)
 
     def _check_can_learn(self, classes: Classes) -> None:
-        if self.reader is None and hasattr(self.estimator, "classes_"):
+        if not self.is_trained and self.batch_size is None and hasattr(self.estimator, "classes_"):
             raise InputError("The estimator has learned already, from rows in another encoding. Give a new one.")
-        if self._has("takes_new_classes"):
+        if self.tags.takes_new_classes:
             return
         if len(classes) < 2:
             raise InputError(
@@ -196,9 +272,24 @@ class Predictor(Storable):
                 "or use one that takes new ones, such as bench.Grove."
             )
 
-    def _has(self, ability: str) -> bool:
-        return getattr(self.estimator, ability, False)
-
     def _session(self) -> contextlib.AbstractContextManager[Any]:
         """A torch learner brings the settings and generators under which it ran."""
         return self.estimator.session() if hasattr(self.estimator, "session") else contextlib.nullcontext()
+
+
+def _check_order(index: pd.Index | None, labels: Any) -> None:
+    """If only one of the two was sorted, pairing by position is wrong. If an index was reset, pairing by index is."""
+    if index is None or not isinstance(labels, pd.Series):
+        return
+    if not index.equals(labels.index) and set(index) == set(labels.index):
+        raise InputError(
+            "The rows and the labels have the same index in different orders. Give labels.loc[rows.index] to pair "
+            "them by index, or labels.to_numpy() to pair them by position."
+        )
+
+
+@functools.lru_cache(maxsize=64)  # so that it is said once
+def _note_unknown(names: tuple[str, ...], schema: Schema) -> None:
+    known = {normal(column.name) for column in schema.columns}
+    if unknown := [name for name in names if normal(name) not in known]:
+        log.warning("The predictor's columns are decided, so it does not learn from %s.", some(unknown))

@@ -13,6 +13,7 @@ import numpy as np
 from bench.core.codec import Reader, Writer
 from bench.core.errors import InputError
 from bench.core.store import DAMAGE, Arrays
+from bench.online.format_1 import Format1Reader
 
 FORMAT = 2
 ZIP_START = b"PK\x03\x04"
@@ -29,7 +30,7 @@ def from_arrays(arrays: Arrays, source: object, trusted: bool) -> Any:
         raise InputError(f"{source} is no saved predictor. Give a file that Predictor.save wrote.")
     if (version := int(arrays[MARK])) > FORMAT:
         raise InputError(f"{source} has format {version}; the latest known is {FORMAT}. Upgrade skewbench.")
-    return Reader(arrays, trusted).read()
+    return (Format1Reader if version == 1 else Reader)(arrays, trusted).read()
 
 
 def write(predictor: Any, file: File) -> None:

@@ -12,7 +12,7 @@ from bench.report.latest import LATEST, is_latest
 from bench.report.paired import POOLED, by_seed, tested, why_untested
 from bench.report.results import Tables
 from bench.report.sections.ranks import Board
-from bench.tables.sheet import some
+from bench.tables.cells import some
 
 MOST_SETTINGS = 6
 

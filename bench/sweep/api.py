@@ -46,8 +46,10 @@ class Request:
         return {"folder": str(done.folder.absolute())}
 
 
-def run_sweep(*overrides: str, config_dir: Folders = (), **groups: Any) -> "Results":
+def run_sweep(*overrides: Any, config_dir: Folders = (), **groups: Any) -> "Results":
     """Run what `python -m bench.run` would, and return its Results. A keyword gives a group classes or names.
+
+    A frame, among the overrides or as `dataset`, stands for `dataset.path`.
 
     >>> run_sweep("memory=cbr")  # doctest: +ELLIPSIS
     Traceback (most recent call last):
@@ -59,6 +61,7 @@ def run_sweep(*overrides: str, config_dir: Folders = (), **groups: Any) -> "Resu
     """
     from bench.sweep.results import load_results
 
+    overrides, groups = _with_frames_saved(overrides, groups)
     if wrong := [override for override in overrides if not isinstance(override, str)]:
         raise InputError(f"{wrong[0]!r} is no override. Give each as a text of its own, such as 'seed=0-4'.")
     folders = [config_dir] if isinstance(config_dir, str | os.PathLike) else config_dir or []
@@ -76,6 +79,24 @@ def run_sweep(*overrides: str, config_dir: Folders = (), **groups: Any) -> "Resu
         else:
             answer = _in_a_process(request, Path(temporary))
     return replace(load_results(answer["folder"]), _definitions=classes)
+
+
+def _with_frames_saved(overrides: tuple[Any, ...], groups: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The frame is kept beside the store, since the workers and `results.held_out` read it from there."""
+    frames = [value for value in (*overrides, groups.get("dataset")) if hasattr(value, "columns")]
+    if not frames:
+        return overrides, groups
+    if len(frames) > 1 or any(isinstance(one, str) and one.startswith("dataset.path=") for one in overrides):
+        raise InputError("run_sweep takes one frame, or else dataset.path. Leave the others out.")
+    from bench.sweep.compose import arguments
+    from bench.tables.formats.files import save_frame
+
+    others = tuple(override for override in overrides if override is not frames[0])
+    given = arguments.parse([override for override in others if str(override).startswith("output_dir=")])
+    folder = str(arguments.values(given["output_dir"], integer=False)[0]) if given else "outputs"
+    file = save_frame(frames[0], Path(folder).expanduser() / "frames")
+    groups = {group: value for group, value in groups.items() if value is not frames[0]}
+    return (*others, "dataset=file", f"dataset.path={json.dumps(str(file), ensure_ascii=False)}"), groups
 
 
 def _options(groups: dict[str, Any], folder: Path) -> tuple[list[str], dict[str, Any]]:

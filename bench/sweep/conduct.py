@@ -2,14 +2,17 @@
 
 import contextlib
 import importlib
+import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.core.store import MANIFEST, write_json
+from bench.core.store import MANIFEST, Store, write_json
 from bench.sweep import folders, identity
+from bench.sweep.compose.data_names import name_of
 from bench.sweep.plan import Problem, Run, Sweep
 from bench.sweep.workers.pool import START_METHOD, available_cores
 from bench.sweep.workers.runner import Runner
@@ -52,6 +55,7 @@ def conduct(sweep: Sweep, command: str) -> Conducted:
             _write_manifest(folder, sweep, runs, data, command, ended=False)
             problems = launcher.launch(pending) if sweep.launcher else runner.train(pending)
         _write_manifest(folder, sweep, runs, data, command, ended=True)
+        _write_schemas(folder, sweep, runs)
         failed = sum(not identity.stored_id(run, sweep.context) for run in runs)
         lines = _with_tracebacks(problems, folder / FAILURES)
         if failed:
@@ -106,6 +110,21 @@ def _write_manifest(folder: Path, sweep: Sweep, runs: list[Run], data: folders.D
     config_dirs = [str(path) for path in sweep.context.config_dirs]
     content = {"command": command, "report": sweep.report, "ended": ended, "config_dirs": config_dirs}
     write_json(folder / MANIFEST, {**content, "data": data, "runs": _listed(sweep, runs)})
+
+
+def _write_schemas(folder: Path, sweep: Sweep, runs: list[Run]) -> None:
+    """schema.yaml or, where the tables differ in their schemas, one for each. The user's own file is left alone."""
+    stored = {json.dumps(run.config["dataset"]): run for run in runs if identity.stored_id(run, sweep.context)}
+    names: dict[str, str] = {}  # by the schema
+    for run in stored.values():
+        facts = Store(sweep.output_dir).load(identity.stored_id(run, sweep.context) or "").facts
+        if "schema" in facts:
+            names.setdefault(facts["schema"], re.sub(r"[^\w.+=-]", "_", name_of(run.config["dataset"])))
+    given = {Path(path).expanduser().resolve() for run in runs if (path := run.config["dataset"].get("schema"))}
+    for number, (schema, name) in enumerate(names.items(), 1):
+        file = folder / (folders.SCHEMA if len(names) == 1 else f"schema_{number}_{name}.yaml")
+        if file.resolve() not in given:
+            file.write_text(schema, encoding="utf-8")
 
 
 def _check_baseline(sweep: Sweep, runs: list[Run]) -> None:

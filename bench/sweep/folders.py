@@ -5,6 +5,7 @@ import glob
 import itertools
 import json
 import re
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from bench.core.store import MANIFEST, read_json
 from bench.sweep.compose import data_names
 from bench.sweep.plan import Sweep
 
-LOCK = ".lock"
+LOCK, SCHEMA = ".lock", "schema.yaml"
 Data = dict[str, str]  # each data set's name, by its content
 
 
@@ -70,7 +71,9 @@ def _move_aside(folder: Path) -> None:
     aside = _new_folder(_named_by_data(folder, _data_in(folder)))
     # The manifest goes last, so that the next sweep also protects whatever an interruption leaves behind.
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == MANIFEST):
-        if entry.name != LOCK:
+        if entry.match("schema*.yaml"):  # the new sweep may be about to read it
+            shutil.copy(entry, aside)
+        elif entry.name != LOCK:
             entry.rename(aside / entry.name)
     print(f"{folder} held a report on other data, which has moved to {aside}.", file=sys.stderr)
 

@@ -68,14 +68,14 @@ class Results(Tables):
 
     def held_out(self, run_id: str) -> tuple["Tensor", "Tensor"]:
         """The inputs and labels on which the run was evaluated, read again from its data."""
-        from bench.data.held_out import held_out
+        from bench.data.stored.held_out import held_out
         from bench.neural.modules import as_tensors
 
         store, facts = self._store(run_id), self.records[run_id].facts
         config = {"encoder": {}, "evaluation": {"_target_": "bench.data.evaluation.Holdout"}, **facts["config"]}
-        encoder = self.predictor(run_id).table_encoder if store.has(run_id, ["model"]) else None
+        predictor = self.predictor(run_id) if store.has(run_id, ["model"]) else None
         with watching(self._context(run_id)):
-            return as_tensors(*held_out(DataSpec.of(config), config["seed"], facts, encoder))
+            return as_tensors(*held_out(DataSpec.of(config), config["seed"], facts, predictor))
 
     def _saved(self, run_id: str, what: str) -> dict[str, Any]:
         if (file := self._store(run_id).saved(run_id, SAVED_AS[what])) is None:

@@ -1,1 +1,1 @@
-"""From a file or a DataFrame to typed columns, and from those to the numbers that a learner takes."""
+"""The one way in for tables: cells, the schema that is inferred from them, and what is read by it."""

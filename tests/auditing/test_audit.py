@@ -41,7 +41,7 @@ def test_counts_by_hand(caplog):
     assert result.lost_to.to_numpy().tolist() == [[0, 1, 1], [0, 0, 0]] and "'c' occurs only" in caplog.text
 
 
-@pytest.mark.parametrize(("new", "reason"), [(["1.0", "2.0"], "one class"), (["a", "b"], "No new"), ([1], "shapes")])
+@pytest.mark.parametrize(("new", "reason"), [(["01", "02"], "one class"), (["a", "b"], "No new"), ([1], "shapes")])
 def test_predictions_that_cannot_be_compared(new, reason):
     with pytest.raises(bench.InputError, match=reason):
         bench.audit_predictions([1, 2], [1, 2], new)

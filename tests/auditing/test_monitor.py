@@ -241,7 +241,7 @@ def test_scores_do_not_stand_in_for_a_named_column_of_predictions():
         (FALLEN.assign(label=FALLEN["label"][SINCE:]), SINCE, "No reference row has a label"),
         (FALLEN.assign(time=["soon", *range(1, ROWS)]), SINCE, "row 1, column 'time'.*soon"),
         (FALLEN.assign(time=FALLEN["time"][1:]), SINCE, "time is missing"),
-        (FALLEN.assign(time="01/02/2025"), "2025-01-01", "--day-first"),
+        (FALLEN.assign(time="01/02/2025"), "2025-01-01", "day_first=True"),
         (FALLEN, "2025-03-01", "no number"),
         (FALLEN.assign(time="2025-01-01"), "01/03/2025", "no date"),
         (plain(FALLEN).replace({"label": {"dog": "Dog"}}), SINCE, "look like one class"),

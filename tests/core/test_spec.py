@@ -22,7 +22,7 @@ def test_an_option_of_a_run_takes_no_new_value(spec):
 def test_a_run_does_not_change_through_what_it_hands_out(spec):
     spec.model["hidden"].append(4)
     spec.learner_groups["model"]["hidden"].append(4)
-    spec.data.dataset.clear()
+    dict(spec.data.dataset).clear()
     assert spec == RunSpec.of(configs(LINE)[0])
 
 

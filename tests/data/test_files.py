@@ -10,10 +10,10 @@ from PIL import Image
 
 from bench.core import limits
 from bench.core.errors import InputError
-from bench.core.labels import in_order, lookalikes
 from bench.data.files import images, load
+from bench.tables.labels import in_order, likeness
 
-CLEAN = "a,b,label\n1.5,2,NA\n-0.25,4,NA\n3,1e2,NA\n7,8,cat\n9,10.125,cat\n"
+CLEAN = "a,b,label\n1.5,2,ant\n-0.25,4,ant\n3,1e2,ant\n7,8,cat\n9,10.125,cat\n"
 LINES = CLEAN.splitlines()
 
 
@@ -30,6 +30,8 @@ def read(folder, text, **keys):
         CLEAN.replace("1.5", '"1,5"').replace("-0.25", '"-0,25"').replace("10.125", '"10,125"'),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        ("Größen in €\n" + CLEAN).encode("cp1252"),
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("a,b,label", " A , b , LABEL "),
         CLEAN.replace(",", ", "),
@@ -42,7 +44,7 @@ def read(folder, text, **keys):
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text):
     clean = read(tmp_path, CLEAN, scale="none")
-    assert clean.class_names == ["NA", "cat"] and clean.inputs.numbers.sum(axis=0).tolist() == [20.25, 124.125]
+    assert clean.class_names == ["ant", "cat"] and clean.inputs.numbers.sum(axis=0).tolist() == [20.25, 124.125]
     saved = read(tmp_path, text)
     assert saved.inputs.numbers.tolist() == clean.inputs.numbers.tolist()
     assert (saved.class_names, saved.subclasses.tolist()) == (clean.class_names, clean.subclasses.tolist())
@@ -63,10 +65,10 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text):
         ("a,label\n1,x\n2,y\n", "no class has two samples"),
         (CLEAN.replace("label", "kind"), "'kind'.*dataset.label"),
         (CLEAN.replace("a,b", "a,a"), "2 columns named 'a'"),
-        (CLEAN.replace("cat", "NA"), "only the class"),
+        (CLEAN.replace("cat", "ant"), "only the class"),
         ("a;label\n1,234;x\n5;x\n6;y\n7;y\n", "line 2.*dataset.decimal"),
         ("a;label\n1.234,5;x\n5,5;x\n6;y\n7;y\n", "line 2.*not a plain number"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode() + b"1,2,\x81\n", "not text in the encoding"),
         ("", "empty"),
         ("a,label\n", "no rows"),
         ("a,label", "no rows"),
@@ -148,7 +150,7 @@ def test_images_of_any_depth_are_scaled_to_one(tmp_path, brightest, kind):
 
 
 def test_a_class_that_the_test_file_lacks_is_noted(tmp_path):
-    (tmp_path / "test.csv").write_text("a,b,label\n0,0,NA\n")
+    (tmp_path / "test.csv").write_text("a,b,label\n0,0,ant\n")
     assert "no sample of 'cat'" in read(tmp_path, CLEAN, test_path=str(tmp_path / "test.csv")).test_notes[0]
 
 
@@ -176,5 +178,5 @@ def test_a_large_folder_is_decoded_once_until_a_file_changes(tmp_path, monkeypat
 
 def test_long_integer_labels_are_told_apart_and_sorted_exactly():
     labels = ["99999999999999999", "100000000000000000", "100000000000000001"]
-    assert in_order(labels[::-1]) == labels and lookalikes(labels) is None
-    assert lookalikes(["100000000000000000", "1e17"]) and lookalikes(["1", "1.0"])
+    assert in_order(labels[::-1]) == labels
+    assert len(set(map(likeness, [*labels, "1e17"]))) == 3

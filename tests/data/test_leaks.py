@@ -8,7 +8,6 @@ from support import configs
 from bench.core.errors import InputError
 from bench.core.spec import DataSpec
 from bench.data.files import load
-from bench.data.files.source import read as read_whole
 from bench.data.scenario import make_scenario
 
 ROWS = 600
@@ -44,7 +43,7 @@ def sides(data, split, values):
 
 
 def names(data):
-    return [field.name for field in data.inputs.schema.fields]
+    return [column.name for column in data.inputs.columns]
 
 
 @pytest.mark.parametrize(("split", "size"), [("test", 120), ("validation", 48)])
@@ -174,17 +173,22 @@ def test_too_few_groups_are_refused(read, noise):
         read(noise.assign(user="one"), group="user")
 
 
-IDS = {
+COUNTERS = {
     "counter": lambda rng: np.arange(ROWS) + 1,
     "falling": lambda rng: -np.arange(ROWS),
-    "gaps": lambda rng: rng.integers(1, 5000, ROWS).cumsum(),
     "anew": lambda rng: np.r_[0:480, 0:120],
-    "shuffled": lambda rng: 3 * rng.permutation(ROWS) + 10_000,
-    "code": lambda rng: [f"{rng.integers(10_000):04}-{''.join(rng.choice(list('CWQTM'), 5))}" for _ in range(ROWS)],
-    "InvoiceNo": lambda rng: [f"C{n}" if n % 9 == 0 else n for n in range(ROWS)],
+}
+CLOCKS = {
+    "gaps": lambda rng: rng.integers(1, 5000, ROWS).cumsum(),
     "clock": lambda rng: rng.exponential(3, ROWS).cumsum(),
     "pairs": lambda rng: np.arange(ROWS) // 2,
     "created": lambda rng: pd.date_range("2024-01-01", periods=ROWS, freq="-1h"),
+}
+IDS = {
+    "id": lambda rng: np.arange(ROWS) + 1,
+    "shuffled": lambda rng: 3 * rng.permutation(ROWS) + 10_000,
+    "code": lambda rng: [f"{rng.integers(10_000):04}-{''.join(rng.choice(list('CWQTM'), 5))}" for _ in range(ROWS)],
+    "InvoiceNo": lambda rng: [f"C{n}" if n % 9 == 0 else n for n in range(ROWS)],
     "order_number": lambda rng: rng.integers(10**9, size=ROWS),
     "customerid": lambda rng: rng.integers(10**9, size=ROWS),
     "Unnamed: 0": lambda rng: rng.integers(10**9, size=ROWS),
@@ -195,12 +199,28 @@ IDS = {
 
 
 @pytest.mark.parametrize("name", IDS)
-def test_an_id_is_left_out_unless_it_is_kept(read, noise, rng, tmp_path, name):
+def test_an_id_is_left_out_unless_it_is_kept(read, noise, rng, name):
     table = noise.assign(**{name: IDS[name](rng)}, label=SORTED)
     data = read(table)
     assert names(data) == list("abc")
     assert f"{name!r} counts the rows or identifies them" in data.notes[0]
-    assert names(read(table, keep=name)) == names(read_whole(str(tmp_path / "t.csv"))) == [*"abc", name]
+    assert names(read(table, keep=name)) == [*"abc", name]
+
+
+@pytest.mark.parametrize("name", COUNTERS | CLOCKS)
+def test_a_column_that_may_count_the_rows_and_tells_the_label_is_asked_about(read, noise, rng, name):
+    table = noise.assign(**{name: (COUNTERS | CLOCKS)[name](rng)}, label=SORTED)
+    with pytest.raises(InputError, match=rf"'{name}' in dataset.ignore.*'{name}' in dataset.keep"):
+        read(table).split("test")
+    assert len(read(table, keep=name).split("test")[1]) == ROWS / 5
+    assert names(read(table, ignore=name)) == list("abc")
+
+
+def test_a_file_that_is_sorted_by_a_feature_keeps_it(read, noise, rng):
+    income = np.sort(rng.integers(10_000, 200_000, ROWS))
+    data = read(noise.assign(income=income, label=income + rng.normal(0, 30_000, ROWS) > 150_000))
+    assert names(data) == [*"abc", "income"]
+    assert data.split_refusal is None
 
 
 def test_an_id_is_found_where_rows_are_repeated_with_it(read, noise):
@@ -224,13 +244,14 @@ def test_measurements_are_no_ids(read, noise, rng):
     [
         lambda label: {"x": label.map({"no": "kept", "yes": "lost", "odd": "other"})},
         lambda label: {"x": label.map({"no": 7, "yes": 0.5, "odd": 3}).where(label.index % 50 > 0)},
+        lambda label: {"x": label.where(label != "yes", np.resize(["refund", "chargeback"], ROWS))},
         lambda label: {"x": label == "yes", "y": (label == "odd").astype(int)},
     ],
 )
 def test_the_label_under_other_names_stops_the_run_unless_it_is_kept(read, noise, leak):
     noise.loc[::7, "label"] = "odd"
     columns = leak(noise["label"])
-    with pytest.raises(InputError, match=r"column 'x'.* is the label under other names"):
+    with pytest.raises(InputError, match=r"column .*'x'.* fixes the label in every row"):
         read(noise.assign(**columns))
     assert names(read(noise.assign(**columns), keep=list(columns))) == [*"abc", *columns]
 
@@ -279,7 +300,7 @@ def test_a_class_that_training_lacks_is_scored(read, noise, tmp_path, stream):
         (["calm", "burst"], "Burst", True),
         (["calm", "burst"], "brust", True),
         (["calm", "burst"], "clam", True),
-        (["0", "1"], "1.0", True),
+        (["0", "1"], "01", True),
         (["normal", "rare"], "abnormal", False),
         (["class1", "other"], "class10", False),
         (["groupA", "groupB"], "groupC", False),
@@ -288,7 +309,7 @@ def test_a_class_that_training_lacks_is_scored(read, noise, tmp_path, stream):
 def test_a_misspelt_test_class_is_refused(read, noise, known, new, is_slip):
     train, test = noise[:50].assign(label=known * 25), noise[50:60].assign(label=[known[0], new] * 5)
     if is_slip:
-        with pytest.raises(InputError, match="Correct its spelling"):
+        with pytest.raises(InputError, match=r"Correct its spelling|may be one class or two"):
             read(train, test)
     assert new in read(train, test, keep=new if is_slip else None).class_names
 
@@ -302,11 +323,84 @@ def test_a_mark_on_the_newest_rows_is_a_label_to_come(read, noise, rng, mark):
     assert sorted(data.rows[data.subclasses < 0]) == np.flatnonzero(is_pending).tolist()
 
 
-@pytest.mark.parametrize("labels", [["EU", "AS", "NA"] * 200, np.repeat(["AS", "EU", "NA"], 200)])
-def test_na_is_a_class_where_it_may_be_one(read, noise, labels):
-    assert read(noise.assign(label=labels)).class_names == ["AS", "EU", "NA"]
+@pytest.mark.parametrize("mark", ["NULL", "?", "NA", "\\N"])
+def test_a_mark_of_a_gap_is_no_class_wherever_it_stands(read, noise, mark):
+    assert read(noise.assign(label=np.resize(["no", mark, "yes"], ROWS))).class_names == ["no", "yes"]
 
 
-def test_spellings_of_one_label_are_one_class(read, noise):
-    labels = np.resize(["no", "no", "No", "no.", "1", "1", "1.0", "a", "A", "1.1", "1.10"], ROWS)
-    assert read(noise.assign(label=labels)).class_names == ["1", "1.1", "1.10", "A", "a", "no"]
+def test_na_among_initials_is_asked_about(read, noise):
+    table = noise.assign(label=["EU", "AS", "NA"] * 200)
+    with pytest.raises(InputError, match=r"dataset\.keep.*dataset\.pending"):
+        read(table)
+    assert read(table, keep="NA").class_names == ["AS", "EU", "NA"]
+    assert read(table, pending="NA").class_names == ["AS", "EU"]
+
+
+def test_the_known_spellings_of_one_label_are_one_class(read, noise):
+    labels = np.resize(["no", "no", "No", "1", "1", "1.0", "1.1", "1.10"], ROWS)
+    assert read(noise.assign(label=labels)).class_names == ["1", "1.1", "1.10", "no"]
+
+
+def test_other_labels_that_differ_in_case_are_asked_about(read, noise):
+    table = noise.assign(label=np.resize(["AA", "Aa", "aa", "aa", "b"], ROWS))
+    with pytest.raises(InputError, match=r"label_case=any.*label_case=exact"):
+        read(table)
+    assert read(table, label_case="exact").class_names == ["AA", "Aa", "aa", "b"]
+    assert read(table, label_case="any").class_names == ["aa", "b"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_class_keeps_about_its_share_whatever_the_groups_or_the_split_is_refused(read, noise, seed):
+    rng = np.random.default_rng(seed)
+    user = rng.choice(150, ROWS, p=rng.dirichlet(np.full(150, rng.choice([0.03, 0.2, 2]))))
+    label = np.where(rng.random(ROWS) < np.where(user == user[0], 0.02, 0.15), "rare", "usual")
+    data = read(noise.assign(user=user, label=label), group="user")
+    if data.split_refusal:
+        assert pd.crosstab(user, label, normalize="columns").max().max() > 0.25  # only a giant may be in the way
+    else:
+        shares = pd.Series(sides(data, "test", label)[1]).value_counts() / pd.Series(label).value_counts()
+        assert shares.between(0.1, 0.4).all()
+
+
+def test_a_class_in_one_group_stops_a_split_but_no_stream(read, noise):
+    data = read(noise.assign(user=np.where(SORTED == "fraud", -1, np.arange(ROWS)), label=SORTED), group="user")
+    with pytest.raises(InputError, match="class 'fraud' lie in too few groups"):
+        data.split("test")
+    assert len(data.in_order().split("test")[0]) == ROWS
+
+
+EXPORTS = {
+    "overlapping": lambda table: pd.concat([table[start : start + 200] for start in range(0, 500, 100)]),
+    "sent twice": lambda table: table.loc[np.repeat(table.index, 1 + (table.index % 7 == 0))],
+    "shuffled": lambda table: pd.concat([table, table[::3]]).sample(frac=1, random_state=0),
+}
+
+
+def scored_rows(tmp_path, keys=""):
+    line = f"experiment=prequential dataset.path={tmp_path}/t.csv evaluation.unscored=0 {keys}"
+    one = make_scenario(DataSpec.of(configs(line)[0]), 0)
+    return one.data.rows[np.concatenate([event.ids for event in one.schedule(10).predictions])]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_a_stream_scores_each_exported_row_once(read, noise, tmp_path, export):
+    read(table := EXPORTS[export](noise))
+    assert sorted(table.index[[0, *scored_rows(tmp_path)]].unique()) == list(range(ROWS))
+    assert table.index[scored_rows(tmp_path)].is_unique
+
+
+def test_a_copy_that_brings_the_label_is_scored(read, noise, tmp_path):
+    read(pd.concat([noise[:300].assign(label=noise["label"][:250]), noise[200:]]))
+    assert np.intersect1d(scored_rows(tmp_path), np.arange(300, 400)).tolist() == list(range(350, 400))
+
+
+def test_one_copy_with_its_original_s_time_is_not_scored(read, noise, tmp_path):
+    table = noise.assign(t=np.arange(ROWS))
+    read(pd.concat([table, table[100:101], table[200:201].assign(t=ROWS)]), time="t")
+    assert {ROWS, ROWS + 1}.intersection(scored_rows(tmp_path, "dataset.time=t")) == {ROWS + 1}
+
+
+@pytest.mark.parametrize("kind", SPARSE_TABLES)
+def test_a_stream_scores_rows_that_are_equal_by_chance(read, rng, tmp_path, kind):
+    read(sparse_table(kind, rng))
+    assert len(scored_rows(tmp_path)) == 2999

@@ -75,6 +75,7 @@ def test_no_later_label_frequency_or_scale_reaches_a_prediction(tmp_path_factory
     keys = (
         f"{learner} evaluation.delay={delay} memory.size=15 model.hidden=[8] trainer.steps_per_batch=1 trainer.lr=0.05"
     )
+    keys += " dataset.copies=anywhere"  # so that the equal later rows are predicted too
     first, second = (run(tmp_path_factory.mktemp("time"), one, keys).saved["predictions"] for one in (table, other))
     past = first["row"] < now
     assert first["prediction"][past].tolist() == second["prediction"][past].tolist()
@@ -150,7 +151,7 @@ def test_the_time_of_a_label_is_no_feature(tmp_path):
     table = timed(np.arange(40)).assign(arrived=lambda rows: rows["when"] + pd.to_timedelta(rows["label"], "h"))
     keys = "experiment=prequential learner=slda dataset.keep=[x] dataset.time=when dataset.label_time=arrived"
     schema = predictor_of(run_on(table, tmp_path, keys, ["model"])).reader.schema
-    assert [field.name for field in schema.fields] == ["x"]
+    assert [column.name for column in schema.features] == ["x"]
 
 
 def test_a_row_without_a_label_is_predicted_and_counted_but_neither_learned_nor_scored(tmp_path):

@@ -179,5 +179,5 @@ def test_a_rebalanced_river_forest_gets_categories_and_a_seed():
         bench.Predictor(bench.Rebalanced(ARFClassifier(n_models=2), random_state=0)).learn(frame, [0, 0, 0, 1] * 30)
         for _ in range(2)
     )
-    assert one.estimator.estimator_.categorical_features == one.table_encoder.categorical != []
+    assert one.estimator.estimator_.categorical_features == one.vectorizer.categorical != []
     assert one.predict_proba(frame).equals(other.predict_proba(frame))

@@ -139,12 +139,12 @@ def test_awkward_columns_cost_little(spoil):
     assert late_score(spoil(rows.copy(), np.random.default_rng(100)), labels) > late_score(rows, labels) - 0.03
 
 
-def test_a_clock_is_not_read():
-    rows, labels = blobs(500)
-    rows[:, 3] = np.arange(500)
-    model = grove().fit(rows, labels)
-    later = rows + np.array([0, 0, 0, 1e6])
-    assert np.array_equal(model.predict_proba(rows), model.predict_proba(later))
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_column_that_the_rows_are_sorted_by_is_learned(direction):
+    rows = np.random.default_rng(0).normal(size=(3_000, 3))
+    labels = (rows[:, 0] > 0.7).astype(int)
+    order = np.argsort(direction * rows[:2_000, 0])
+    assert grove().fit(rows[order], labels[order]).score(rows[2_000:], labels[2_000:]) > 0.9
 
 
 def test_a_gap_is_evidence():

@@ -92,6 +92,7 @@ def test_changing_a_later_row_changes_no_earlier_prediction(keys, tmp_path):
     table, other = orders(160), orders(160)
     other.loc[100:, ["amount", "born", "label"]] = [-1e6, pd.Timestamp("2100-01-01"), "late"]
     other.loc[100:, "shop"] = [f"shop{row // 2}" for row in range(60)]
+    keys += " dataset.copies=anywhere"  # so that the equal later rows are predicted too
     first, second = (run_on(rows, tmp_path, f"{SMALL} {keys}").saved["predictions"] for rows in (table, other))
     answers = "probabilities" if "probabilities" in first else "prediction"
     np.testing.assert_array_equal(first[answers][first["row"] < 100], second[answers][first["row"] < 100])
@@ -150,7 +151,7 @@ def deployed():
         lambda rows: rows.astype(str),
         lambda rows: rows.astype({"shop": "category"}),
         lambda rows: rows.convert_dtypes(),
-        lambda rows: rows.assign(paid=rows["paid"] == "yes", shop=rows["shop"].str.upper() + " "),
+        lambda rows: rows.assign(paid=rows["paid"] == "yes", shop=rows["shop"] + " "),
         lambda rows: rows.assign(born=rows["born"].dt.date),
         lambda rows: rows.assign(born=rows["born"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
         lambda rows: rows.to_dict("records"),
@@ -182,7 +183,7 @@ def test_a_column_that_cannot_be_read_is_named(deployed, column, changed, count)
 
 
 def test_the_column_of_labels_is_no_feature(deployed):
-    assert [field.name for field in deployed.reader.schema.fields] == ["amount", "shop", "paid", "born"]
+    assert [column.name for column in deployed.schema.features] == ["amount", "shop", "paid", "born"]
 
 
 def test_probabilities_keep_the_frame_s_index_and_the_user_s_class_names():

@@ -29,19 +29,19 @@ def learned(rows=ROWS, labels=LABELS):
         (TABLE, LABELS.mask(LABELS.index > 50)),
         (TABLE.to_dict("records"), LABELS),
         (ROWS.assign(outcome=[0, 1] * 30), pd.Series(["no", "yes"] * 30, name="outcome")),
-        ({"price": 1, "zip": 10, "label": 1}, 1),
+        ({"price": 5, "zip": 10, "label": 1}, 1),
     ],
 )
 def test_the_labels_column_is_no_feature_however_the_labels_are_given(rows, labels):
-    assert [field.name for field in learned(rows, labels).reader.schema.fields] == ["price", "zip"]
+    assert [column.name for column in learned(rows, labels).schema.features] == ["price", "zip"]
 
 
 @pytest.mark.parametrize(
     ("rows", "labels"),
-    [(ROWS, ROWS["price"] > 30), (ROWS, ROWS["zip"].sample(frac=1, random_state=0, ignore_index=True)), (ROWS[:1], 10)],
+    [(ROWS, ROWS["price"] > 30), (ROWS, ROWS["zip"].sample(frac=1, random_state=0, ignore_index=True))],
 )
-def test_a_feature_stays_though_it_gave_the_labels_their_name_or_equals_them_by_chance(rows, labels):
-    assert [field.name for field in learned(rows, labels).reader.schema.fields] == ["price", "zip"]
+def test_a_feature_stays_though_it_gave_the_labels_their_name(rows, labels):
+    assert [column.name for column in learned(rows, labels).schema.features] == ["price", "zip"]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,8 @@ def test_another_spelling_of_a_class_is_no_new_class(first, later):
 
 
 def test_codes_that_look_alike_stay_apart():
-    assert len(learned(labels=["q", "Q", "1.1", "1.10"] * 15).classes_) == 4
+    predictor = bench.Predictor(bench.Prototypes(), classes=["q", "Q"])
+    assert len(predictor.learn(ROWS, ["q", "Q", "1.1", "1.10"] * 15).classes_) == 4
 
 
 @pytest.mark.parametrize("gap", [None, "", "NULL"])
@@ -84,7 +85,9 @@ def test_one_row_in_another_form_gets_the_same_answer(row):
         (lambda: learned(ROWS.sort_values("zip")), "different orders"),
         (lambda: learned().learn(ROWS, [0, 1, 2] * 20), "classes are words"),
         (lambda: learned(labels=[["a"], ["a", "b"]] * 30), "one class for each row"),
-        (lambda: learned({"code": ["01", "02", "A7"] * 20}), r"'code'[^.]*'\.'\. Give plain.*dtype category"),
+        (lambda: learned({"size": ["01", "02", "A7"] * 20}), r"'size'.*Schema.infer\(rows, categorical=\['size'\]"),
+        (lambda: learned(labels=["AA", "Aa", "aa"] * 20), "may be one class or two"),
+        (lambda: learned(ROWS.assign(refunded=LABELS == "ok"), np.where(LABELS == "ok", "a", "b")), "fixes the label"),
         (lambda: learned(ROWS.to_numpy(float)).predict(ROWS), "learned from arrays"),
         (lambda: learned([np.zeros((4, 4)), np.zeros((5, 5))], [0, 1]), "differ in size"),
         (lambda: learned(sparse.eye(60)), "sparse"),
@@ -137,11 +140,10 @@ def test_codes_that_only_look_alike_stay_apart(codes):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("at_once", [1, 120])
-def test_free_text_behind_a_short_first_row_is_refused_unless_it_is_declared(learner, at_once):
-    rows = pd.DataFrame({"message": [f"please look at my order number {n}" for n in range(120)]})
-    predictor = bench.Predictor(learner()).learn({"message": "help"}, "a")
-    with pytest.raises(bench.InputError, match="'message' holds free text"):
-        for start in range(0, len(rows), at_once):
-            predictor.learn(rows[start : start + at_once], ["a"] * at_once)
-    assert predictor.learn(rows.astype("category"), ["a", "b"] * 60).classes_.tolist() == ["a", "b"]
+@pytest.mark.parametrize("at_once", [1, 24])
+def test_free_text_behind_a_short_first_row_is_read_as_text(learner, at_once):
+    rows = pd.DataFrame({"message": [f"please look at my order number {n}" for n in range(24)], "x": 0.5})
+    predictor = bench.Predictor(learner()).learn({"message": "help", "x": 0.5}, "a")
+    for start in range(0, len(rows), at_once):
+        predictor.learn(rows[start : start + at_once], ["a"] * at_once)
+    assert predictor.schema["message"].kind == "text"

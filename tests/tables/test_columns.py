@@ -37,18 +37,17 @@ def read(folder, columns, **keys):
 
 def test_each_column_is_read_as_what_it_holds(tmp_path):
     table = read(tmp_path, MIXED).in_order().inputs
-    assert [field.kind for field in table.schema.fields] == ["number", "category", "number", "timestamp"]
-    np.testing.assert_array_equal(table.numbers.T, [[1, np.nan, 3, 8, np.nan, 5], [1, 0, 1, 1, 0, 0]])
+    assert [column.kind for column in table.columns] == ["number", "category", "category", "timestamp"]
+    np.testing.assert_array_equal(table.numbers.T, [[1, np.nan, 3, 8, np.nan, 5]])
     assert table.categories[:, 0].tolist() == ["red", "blue", "", "red", "green", "blue"]
+    assert table.categories[:, 1].tolist() == ["yes", "no", "yes", "yes", "no", "no"]
     assert table.timestamps[:, 0].tolist() == [time.timestamp() for time in MIXED["when"]]
 
 
 def write_keel(file):
     head = "@relation r\n@attribute class{a, b}\n@attribute size real[1.0,8.0]\n@attribute\tcolour {red, green, blue}\n"
-    head += (
-        "@attribute ok integer [0, 1]\n@attribute when date\n@inputs size, colour, ok, when\n@outputs class\n@data\n"
-    )
-    table = MIXED.astype({"ok": int})[["label", *MIXED.columns[:-1]]]
+    head += "@attribute ok {True, False}\n@attribute when date\n@inputs size, colour, ok, when\n@outputs class\n@data\n"
+    table = MIXED[["label", *MIXED.columns[:-1]]]
     rows = table.to_csv(index=False, header=False, na_rep="<null>", date_format="%Y-%m-%dT%H:%M")
     file.write_text(head + rows.replace(",", ", "), newline="\r\n")
 
@@ -56,6 +55,7 @@ def write_keel(file):
 def write_workbook(file):
     with pd.ExcelWriter(file) as book:
         pd.DataFrame({"About this file": ["An export"]}).to_excel(book, sheet_name="cover", index=False)
+        pd.DataFrame({"field": MIXED.columns[::-1], "meaning": "?"}).to_excel(book, sheet_name="glossary", index=False)
         MIXED.to_excel(book, sheet_name="rows", startrow=3, startcol=1)
         book.sheets["rows"]["A1"] = "Orders of January"
 
@@ -67,9 +67,9 @@ def write_r_table(file, separator):
 
 
 def write_arff(file):
-    head = "@relation r\n@attribute size numeric\n@attribute colour {red,green,blue}\n@attribute ok numeric\n"
+    head = "@relation r\n@attribute size numeric\n@attribute colour {red,green,blue}\n@attribute ok {True,False}\n"
     head += '@attribute when date "yyyy-MM-dd HH:mm:ss"\n@attribute class {a,b}\n@data\n% a comment\n'
-    rows = MIXED.astype({"ok": int}).to_csv(index=False, header=False, na_rep="?")
+    rows = MIXED.to_csv(index=False, header=False, na_rep="?")
     file.write_text(head + re.sub(r"(2024[^,]*)", r'"\1"', rows).replace("green", "'green'"))
 
 
@@ -82,7 +82,9 @@ WRITERS = {
     "python.jsonl": lambda file: file.write_text(  # with NaN for a gap
         "\n\n".join(json.dumps(row, default=str) for row in MIXED.to_dict("records"))
     ),
-    "case.csv": lambda file: file.write_text(MIXED.to_csv(index=False).replace("red", "RED", 1)),
+    "case.csv": lambda file: file.write_text(MIXED.to_csv(index=False).replace("True", "YES", 1)),
+    "utf16.txt": lambda file: MIXED.to_csv(file, index=False, sep="\t", encoding="utf-16"),
+    "parts.parquet": lambda file: MIXED.to_parquet(file.mkdir() or file / "part-0.parquet"),
     "t.json": lambda file: MIXED.to_json(file, orient="records", date_format="iso"),
     "t.parquet": lambda file: MIXED.astype({"colour": "category"}).to_parquet(file),
     "index.parquet": lambda file: MIXED.set_axis(pd.Index([9, 4, 7, 1, 3, 2], name="id")).to_parquet(file),
@@ -213,9 +215,9 @@ def test_a_time_of_day_is_a_number(tmp_path):
 
 
 def test_one_message_lists_every_column_s_problem(tmp_path):
-    columns = {"s": [{"k": 1}] * 4, "b": [b"\xff"] * 4, "n": ["1", "2", "x", "4"], "label": ["a", "a", None, "b"]}
+    columns = {"s": [["k"]] * 4, "b": [b"\xff"] * 4, "n": ["1", "2", "x", "4"], "label": ["a", "a", None, "b"]}
     pd.DataFrame(columns).to_parquet(tmp_path / "t.parquet")
-    with pytest.raises(InputError, match=r"(?s)3 problems.*'s'.*struct.*'b'.*binary.*row 3, column 'n'"):
+    with pytest.raises(InputError, match=r"(?s)3 problems.*'s'.*'k' is not.*'b'.*binary.*row 3, column 'n'"):
         load(str(tmp_path / "t.parquet"))
 
 
@@ -241,7 +243,7 @@ def test_an_archive_must_be_whole_small_and_hold_one_table(tmp_path, monkeypatch
         ("t.json", '[\n{"x": 1, "label": "a"},\n{x}]', "line 3 is not JSON"),
         ("t.jsonl", "1\n2\n", "one object a line"),
         ("t.jsonl", "\n", "empty"),
-        ("t.jsonl", '{"x": {"y": 1}, "label": "a"}', "'x' holds values of the type struct"),
+        ("t.jsonl", '{"x": [{"y": 1}], "label": "a"}', "column 'x': the cell holds a list"),
         ("t.arff", "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n2,c\n", "line 6 does not fit"),
         ("t.xlsx", "x,label\n", "as an Excel workbook"),
         ("t.xls", "x,label\n", "as an Excel workbook"),

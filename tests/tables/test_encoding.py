@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support import predictor_of, run_on
 
 from bench.report.measure import measure
-from bench.tables.categories import OneHot
-from bench.tables.scaling import Scaler
+from bench.tables.encode.categories import OneHot
+from bench.tables.encode.scaling import Scaler
 
 ROWS = 1200
 RNG = np.random.default_rng(0)

@@ -16,11 +16,14 @@ from bench.auditing.gate.predictions import matched, with_parts
 from bench.auditing.gate.result import Audit
 from bench.auditing.gate.verdicts import FELL, INCONCLUSIVE, Rules
 from bench.auditing.outputs import check_outputs, in_folder, some, write_json, write_offsets
+from bench.auditing.reading import as_flag
 from bench.auditing.scores import Scores
+from bench.core.errors import worded
 from bench.metrics.log import UNKNOWN
 from bench.report.document import write_csv
 
 
+@worded(as_flag)
 def gate(options: Namespace) -> int:
     """Returns the exit code."""
     rules = Rules(options.threshold, options.alpha, options.metric, options.large_fall)
@@ -28,7 +31,9 @@ def gate(options: Namespace) -> int:
     check_outputs([options.file, options.new_file], written)
     files = PredictionFiles(options)
     scores = files.new_scores() if options.repair else None
-    outcomes = matched(files.labels, files.old, files.new, options.new_class, options.allow_unmatched)
+    outcomes = matched(
+        files.labels, files.old, files.new, files.spelling.names(options.new_class), options.allow_unmatched
+    )
     outcomes = with_parts(outcomes, files.both_scores(), files.slices, files.group)
     audit = compare(replace(outcomes, notes=outcomes.notes + files.notes), rules)
     code = _exit_code(audit, options.strict)

@@ -9,14 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.auditing.columns import named
-from bench.auditing.names import without_null_words
-from bench.auditing.score_columns import list_scores, one_score, spread_scores
-from bench.auditing.scores import Scores, is_one_score
-from bench.auditing.sheets import names_in, text_in
-from bench.core.errors import InputError
+from bench.auditing.names import Spelling, named_by_headers
+from bench.auditing.reading import cells_in, numbers_in, schema_of
+from bench.auditing.score_columns import list_scores, spread_scores
+from bench.auditing.scores import Scores, as_scores, is_one_score
+from bench.core.errors import InputError, Setting
 from bench.metrics.falls.ranking import placements
-from bench.tables.tabular import Sheet, normal, read_table
+from bench.tables.cells import Cells, named, normal
+from bench.tables.infer.keys import Keys
+from bench.tables.labels import LabelRule
 
 log = logging.getLogger(__name__)
 SIDES = {"old": ["old", "before"], "new": ["new", "after"]}
@@ -28,14 +29,14 @@ SCORE = ["probability", "probabilities", "prob", "probs", "proba", "score", "sco
 class PredictionFile:
     """A table, and which of its rows holds each sample."""
 
-    table: Sheet
+    table: Cells
     order: np.ndarray
 
     def has(self, name: str) -> bool:
         return normal(name) in map(normal, self.table.names)
 
     def column(self, index: int) -> pd.Categorical:
-        return names_in(self.table, index)[self.order]
+        return self.table.texts(index)[self.order]
 
     def place(self, samples: np.ndarray, index: int) -> str:
         """Of the first sample that is marked."""
@@ -47,15 +48,20 @@ class PredictionFiles:
 
     def __init__(self, options: Namespace) -> None:
         self.options, self.sources = options, _joined(options)
-        self.labels = self._labels()
-        self.slices = {name: self._column(name, "--slice")[0] for name in options.slice}
-        self.group = self._column(options.group, "--group")[0] if options.group else None
+        written = self._labels()
+        headers = [name for source in self.sources for name in source.table.names]
+        declared = [*(options.classes or []), *named_by_headers(written, headers)]
+        self.spelling = Spelling(written, [], declared, options.any_case)
+        self.labels = self.spelling.column(written)
+        self.slices = {name: self._column(name, "slice")[0] for name in options.slice}
+        self.group = self._column(options.group, "group")[0] if options.group else None
         self.notes: list[str] = []
-        self.old, old_column, old_scores = self._predictions("old", self.sources[0])
-        self.new, new_column, new_scores = self._predictions("new", self.sources[-1])
+        old, old_column, old_scores = self._predictions("old", self.sources[0])
+        new, new_column, new_scores = self._predictions("new", self.sources[-1])
         self._scores = {"old": old_scores, "new": new_scores}
-        self.labels = without_null_words(self.labels, {*self.old.categories, *self.new.categories})
-        self._check_pending(self.labels)
+        self.spelling = Spelling(written, [old, new], declared, options.any_case)  # the models may vouch for NA
+        self.labels, self.old, self.new = map(self.spelling.column, (written, old, new))
+        self._check_missing(old_column, new_column)
         if len(self.sources) == 1 and len({self.sources[0].table.index(options.label, ""), old_column, new_column}) < 3:
             raise InputError("--label, --old and --new must name three different columns. Correct them.")
 
@@ -87,7 +93,7 @@ class PredictionFiles:
         if spread := self._spread(source, side, [chosen, *SIDES[side]] if chosen else SIDES[side]):
             return spread[0]
         for name in self._usual(source, side, SCORE):
-            if scores := self._scores_in(source, source.table.index(name, f"--{side}")):
+            if scores := self._scores_in(source, source.table.index(name, side)):
                 return scores
         return None
 
@@ -97,8 +103,8 @@ class PredictionFiles:
         outcomes = {"label": self.labels, "old": self.old, "new": self.new} | self.slices
         found = {table.unit: table.rows[rows]} | {name: column[samples] for name, column in outcomes.items()}
         for index, name in enumerate(table.names):
-            if not pa.types.is_nested(table.columns[index].type) and name not in outcomes:
-                found[f"{name} (in file)" if name in found else name] = text_in(table, index, rows).to_pylist()
+            if not table.holds_lists(index) and name not in outcomes:
+                found[f"{name} (in file)" if name in found else name] = table.strings(index).take(rows).to_pylist()
         return pd.DataFrame(found)
 
     def _column(self, name: str, option: str) -> tuple[pd.Categorical, PredictionFile, int]:
@@ -106,25 +112,33 @@ class PredictionFiles:
         return source.column(index := source.table.index(name, option)), source, index
 
     def _labels(self) -> pd.Categorical:
-        labels, source, index = self._column(self.options.label, "--label")
-        if (last := self.sources[-1]) is not source and last.has(self.options.label):
-            others = last.column(last.table.index(self.options.label, "--label"))
-            names = labels.categories.union(others.categories)
-            own, other = (column.set_categories(names).codes for column in (labels, others))
-            if (differ := (own != other) & (own >= 0) & (other >= 0)).any():
-                raise InputError(
-                    f"{source.place(differ, index)}: the label is {labels[differ.argmax()]!r}, but "
-                    f"{others[differ.argmax()]!r} in {last.table.path}. Correct one, or keep labels in one file only."
-                )
-            labels = named(np.maximum(own, other), names)
-        self._check_pending(labels)
-        return labels
+        """As they are written, in either file."""
+        name = self.options.label
+        sources = [source for source in self.sources if source.has(name)] or self.sources[:1]
+        found = [schema_of(one.table, Keys(name)).texts(one.table, "label")[one.order] for one in sources]
+        if len(found) == 1:
+            return found[0]
+        names = found[0].categories.union(found[1].categories)
+        own, other = (column.set_categories(names).codes for column in found)
+        keys = np.array([*map(LabelRule("any" if self.options.any_case else "exact").key, names), ""], dtype=object)
+        if (differ := (keys[own] != keys[other]) & (keys[own] != "") & (keys[other] != "")).any():
+            raise InputError(
+                f"the label is {found[0][differ.argmax()]!r}, but {found[1][differ.argmax()]!r} in "
+                f"{sources[1].table.source}.",
+                place=sources[0].place(differ, sources[0].table.index(name, "label")),
+                remedy="Correct one, or keep labels in one file only.",
+            )
+        return named(np.where((keys[own] != "") | (other < 0), own, other), names)
 
-    def _check_pending(self, labels: pd.Categorical) -> None:
-        if labels.isna().any() and not self.options.allow_pending:
-            _, source, index = self._column(self.options.label, "--label")
-            where = source.place(labels.isna(), index)
-            raise InputError(f"{where}: the label is missing. Fill it in, or add --allow-pending to leave it out.")
+    def _check_missing(self, old_column: int, new_column: int) -> None:
+        if self.labels.isna().any() and not self.options.allow_pending:
+            _, source, index = self._column(self.options.label, "label")
+            remedy = "Fill it in, or add --allow-pending to leave it out."
+            raise InputError("the label is missing.", place=source.place(self.labels.isna(), index), remedy=remedy)
+        for source, index, said in ((self.sources[0], old_column, self.old), (self.sources[-1], new_column, self.new)):
+            if (missing := said.isna() & self.labels.notna()).any() and not self.options.allow_abstain:
+                remedy = "Fill it in, or add --allow-abstain to count it wrong."
+                raise InputError("the prediction is missing.", place=source.place(missing, index), remedy=remedy)
 
     def _predictions(self, side: str, source: PredictionFile) -> tuple[pd.Categorical, int, Scores | None]:
         """The predictions, the (first) column that they come from, and the scores if that holds any."""
@@ -140,15 +154,9 @@ class PredictionFiles:
         if spread:
             scores, index = spread
         else:
-            index = source.table.index(names[0] if names else side, f"--{side}")
+            index = source.table.index(names[0] if names else side, side)
             scores = self._scores_in(source, index)
-        column = scores.predictions() if scores else source.column(index)
-        if (missing := column.isna() & self.labels.notna()).any() and not self.options.allow_abstain:
-            where = source.place(missing, index)
-            raise InputError(
-                f"{where}: the prediction is missing. Fill it in, or add --allow-abstain to count it wrong."
-            )
-        return column, index, scores
+        return scores.predictions() if scores else source.column(index), index, scores
 
     def _usual(self, source: PredictionFile, side: str, words: list[str], alone: list[str] | None = None) -> list[str]:
         """The columns named like "new prediction" or, in a model's own file, like "prediction"."""
@@ -159,12 +167,13 @@ class PredictionFiles:
 
     def _scores_in(self, source: PredictionFile, index: int) -> Scores | None:
         labels, classes = set(self.labels.categories), self.options.classes
-        if pa.types.is_nested(source.table.columns[index].type):
+        if source.table.holds_lists(index):
             scores = list_scores(source.table, index, classes, labels)
-            return Scores(scores.values[source.order], scores.classes)
-        if len(labels) <= 2 and is_one_score((column := source.column(index)).categories, labels):
-            return one_score(column, classes, labels)
-        return None
+        elif len(labels) <= 2 and is_one_score(self.spelling.column(source.column(index)).categories, labels):
+            scores = as_scores(numbers_in(source.table, [index]), classes, labels)
+        else:
+            return None
+        return self.spelling.scores(Scores(scores.values[source.order], scores.classes))
 
     def _spread(self, source: PredictionFile, side: str, starts: list[str]) -> tuple[Scores, int] | None:
         options = self.options
@@ -174,10 +183,11 @@ class PredictionFiles:
         free = [index for index, name in enumerate(source.table.names) if normal(name) not in taken]
         if len(self.sources) > 1 and not getattr(options, side):
             starts = [*starts, ""]
-        labels = set(self.labels.categories) - set(options.new_class if side == "old" else [])
-        classes = [name for name in options.classes or [] if side == "new" or name not in options.new_class]
+        added = self.spelling.names(options.new_class) if side == "old" else []
+        labels = set(self.labels.categories) - set(added)
+        classes = [name for name in self.spelling.names(options.classes or []) if name not in added]
         remedy = "Add that column or, if the update adds the class, say so with --new-class."
-        if not (found := spread_scores(source.table, free, starts, classes, labels, remedy)):
+        if not (found := spread_scores(source.table, free, starts, classes, labels, self.spelling, remedy)):
             return None
         return Scores(found[0].values[source.order], found[0].classes), found[1]
 
@@ -195,39 +205,39 @@ def _lead_to(scores: Scores, predictions: pd.Categorical) -> bool:
 
 def _joined(options: Namespace) -> list[PredictionFile]:
     if not options.new_file:
-        table = read_table(options.file, options.label, "--label")
+        table = cells_in(options.file, "label", options.label, options.sheet)
         if options.id:
             _ids(table, options.id)
-        elif "id" in table.names and _repeats(table.columns[table.names.index("id")]):
+        elif "id" in table.names and len(table.strings(table.names.index("id")).unique()) < len(table):
             log.warning("Column 'id' repeats. If a sample stands twice, the test overrates it; --id id names it.")
-        return [PredictionFile(table, np.arange(len(table.rows)))]
+        return [PredictionFile(table, np.arange(len(table)))]
     if not options.id:
-        raise InputError("Two files need a column that names each sample in both. Set --id.")
-    tables = [read_table(path, options.id, "--id") for path in (options.file, options.new_file)]
+        raise InputError(
+            "Two files need a column that names each sample in both.", Setting("To name it", "id", "COLUMN")
+        )
+    tables = [cells_in(path, "id", options.id, options.sheet) for path in (options.file, options.new_file)]
     ids = [_ids(table, options.id) for table in tables]
     for own, other in ((1, 0), (0, 1)):
         order = pc.index_in(ids[own], value_set=ids[other])
         if order.null_count:
             raise InputError(
-                f"{tables[other].path} lacks {order.null_count:,} of the ids in {tables[own].path}, such as "
+                f"{tables[other].source} lacks {order.null_count:,} of the ids in {tables[own].source}, such as "
                 f"{ids[own].filter(order.is_null())[0].as_py()!r}. Give both files the same samples."
             )
     return [PredictionFile(tables[0], np.arange(len(order))), PredictionFile(tables[1], order.to_numpy())]
 
 
-def _repeats(column: pa.ChunkedArray) -> bool:
-    return not pa.types.is_nested(column.type) and len(column.unique()) < len(column)
-
-
-def _ids(table: Sheet, name: str) -> pa.Array:
-    ids = text_in(table, index := table.index(name, "--id"))
+def _ids(table: Cells, name: str) -> pa.Array:
+    ids = table.strings(index := table.index(name, "id"))
     if (row := pc.index(ids, "").as_py()) >= 0:
-        raise InputError(f"{table.place(row, index)}: the id is missing. Fill it in, or remove the row.")
+        raise InputError("the id is missing.", place=table.place(row, index), remedy="Fill it in, or remove the row.")
     codes = ids.dictionary_encode().indices.to_numpy()
     if (repeats := np.flatnonzero(codes != np.arange(len(codes)))).size:
         row = repeats[0]
         raise InputError(
-            f"{table.place(row, index)}: the id {ids[row].as_py()!r} occurs {(codes == codes[row]).sum():,} times, "
-            "and would count as that many samples. Keep one row for each id."
+            f"the id {ids[row].as_py()!r} occurs {(codes == codes[row]).sum():,} times, and would count as that many "
+            "samples.",
+            place=table.place(row, index),
+            remedy="Keep one row for each id.",
         )
     return ids

@@ -12,14 +12,16 @@ from bench.auditing.gate.comparison import compare
 from bench.auditing.gate.counting import Outcomes
 from bench.auditing.gate.result import Audit
 from bench.auditing.gate.verdicts import Rules
-from bench.auditing.names import check_names, without_float_marks
+from bench.auditing.names import Spelling, check_names
+from bench.auditing.reading import as_argument
 from bench.auditing.scores import Scores, as_scores, is_one_score
-from bench.core.errors import InputError
-from bench.core.labels import in_order
+from bench.core.errors import InputError, worded
 from bench.core.limits import check_classes
 from bench.metrics.log import PredictionLog
+from bench.tables.labels import in_order
 
 
+@worded(as_argument)
 def audit_predictions(
     labels: Any,
     before: Any,
@@ -36,6 +38,7 @@ def audit_predictions(
     new_classes: Sequence[Any] = (),
     allow_pending: bool = False,
     allow_abstain: bool = False,
+    any_case: bool = False,
 ) -> Audit:
     """`labels` holds one class per sample, as text or numbers; `before` and `after` a class or a row of scores.
 
@@ -52,16 +55,18 @@ def audit_predictions(
     if len(shapes[0]) != 1 or not shapes[0][0] or any(shape[:1] != shapes[0] or len(shape) > 2 for shape in shapes):
         listed = ", ".join(map(str, shapes))
         raise InputError(f"Labels and predictions have the shapes {listed}. Give one class per sample in each.")
-    truth = as_column(as_array(given[0]), keep_empty=not allow_pending)
+    written = as_column(as_array(given[0]))
+    known = set(Spelling(written, [], () if classes is None else classes, any_case).column(written).categories)
+    (old, old_scores), (new, new_scores) = (_predicted(values, classes, known) for values in given[1:3])
+    declared = [name for scores in (old_scores, new_scores) if scores for name in scores.classes]
+    spelling = Spelling(written, [old, new], [*declared, *(() if classes is None else classes)], any_case)
+    truth, old, new = map(spelling.column, (written, old, new))
     if truth.isna().any() and not allow_pending:
         raise InputError("A label is missing. Fill it in, or leave such samples out with allow_pending=True.")
-    (old, old_scores), (new, new_scores) = (
-        _predicted(values, classes, set(truth.categories), not allow_abstain) for values in given[1:3]
-    )
     if ((old.isna() | new.isna()) & truth.notna()).any() and not allow_abstain:
         raise InputError("A prediction is missing. Fill it in, or count it as wrong with allow_abstain=True.")
-    outcomes = matched(truth, old, new, new_classes, allow_unmatched)
-    scores = (old_scores, new_scores) if old_scores and new_scores else None
+    outcomes = matched(truth, old, new, spelling.names(new_classes), allow_unmatched)
+    scores = (spelling.scores(old_scores), spelling.scores(new_scores)) if old_scores and new_scores else None
     return compare(with_parts(outcomes, scores, dict(zip(by, given[4:], strict=True)), given[3]), rules)
 
 
@@ -69,20 +74,18 @@ def matched(
     truth: pd.Categorical,
     old: pd.Categorical,
     new: pd.Categorical,
-    new_classes: Sequence[Any],
+    new_classes: list[str],
     allow_unmatched: bool,
 ) -> Outcomes:
     """The three columns under one list of names, once those are checked."""
     if truth.isna().all():
         raise InputError("No sample has a label yet. Fill some in.")
-    columns = without_float_marks([truth, old, new])
-    columns = [column.remove_unused_categories() for column in columns]
+    columns = [column.remove_unused_categories() for column in (truth, old, new)]
     names = in_order(name for column in columns for name in column.categories)
     check_classes("The data", len(names))
-    added = [new_classes] if isinstance(new_classes, str) else list(map(str, new_classes))
     labels, old_names, new_names = (set(column.categories) for column in columns)
-    notes = check_names(labels, old_names, new_names, added, allow_unmatched)
-    return Outcomes(*as_logs(columns, names), new_classes=added, notes=notes)
+    notes = check_names(labels, old_names, new_names, new_classes, allow_unmatched)
+    return Outcomes(*as_logs(columns, names), new_classes=new_classes, notes=notes)
 
 
 def as_logs(columns: list[pd.Categorical], names: list[str]) -> tuple[PredictionLog, PredictionLog]:
@@ -113,12 +116,10 @@ def _group_numbers(group: Any, rows: int) -> np.ndarray | None:
     return np.where(codes < 0, rows + np.arange(rows), codes)
 
 
-def _predicted(
-    given: Any, classes: Sequence[Any] | None, labels: set[str], keep_empty: bool
-) -> tuple[pd.Categorical, Scores | None]:
+def _predicted(given: Any, classes: Sequence[Any] | None, labels: set[str]) -> tuple[pd.Categorical, Scores | None]:
     values = as_array(given)
     if values.ndim == 1 or (values.shape[1] == 1 and values.dtype.kind != "f"):
-        column = as_column(values.reshape(-1), keep_empty)
+        column = as_column(values.reshape(-1))
         if values.dtype.kind != "f" or not is_one_score(column.categories, labels):
             return column, None
     scores = as_scores(given, classes, labels)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from bench.auditing.columns import aligned, as_column, named, slice_columns
+from bench.auditing.columns import aligned, as_column, slice_columns
 from bench.auditing.gate.comparison import compare
 from bench.auditing.gate.counting import Outcomes
 from bench.auditing.gate.predictions import as_logs, matched, with_parts
@@ -18,8 +18,10 @@ from bench.auditing.models.answers import EstimatorScores, ModelAnswers
 from bench.auditing.models.batches import batches, is_pair
 from bench.auditing.models.calling import Caller
 from bench.auditing.models.latent import ImageSample, with_latents
+from bench.auditing.names import Spelling
 from bench.auditing.scores import Scores
 from bench.core.errors import InputError
+from bench.tables.cells import named
 
 
 def audit(
@@ -76,7 +78,9 @@ def audit(
     names = _output_names(said, names)
     outcomes = _outcomes(labels, said, names, new_classes, allow_unmatched)
     old, new = (_scores(values, own, names) for values, own in zip(said, estimated, strict=True))
-    result = compare(with_parts(outcomes, (old, new) if old and new else None, by, group), rules)
+    spelling = Spelling(pd.Categorical(outcomes.old.classes), [], [])
+    both = (spelling.scores(old), spelling.scores(new)) if old and new else None
+    result = compare(with_parts(outcomes, both, by, group), rules)
     if not layer:
         return result
     latents = [caller.latents for caller in callers]
@@ -128,7 +132,9 @@ def _outcomes(
     if not all(give_scores):
         if old.isna().any() or new.isna().any():
             raise InputError("A model gives no prediction for some sample. Use bench.audit_predictions for that.")
-        return matched(truth, old, new, new_classes, allow_unmatched)
+        spelling = Spelling(truth, [old, new], [*truth.categories, *old.categories, *new.categories])
+        truth, old, new = map(spelling.column, (truth, old, new))
+        return matched(truth, old, new, spelling.names(new_classes), allow_unmatched)
     # Both answer by position, so no class can go by two names.
     added = list(map(str, new_classes))
     if unknown := set(added) - set(names):

@@ -10,21 +10,24 @@ from pydantic import Field
 
 from bench.auditing.monitor.alarms import at_the_mix_of, confusion, find_alarms
 from bench.auditing.monitor.mix import estimate_mix
-from bench.auditing.monitor.reading import Layout, as_sheet, read_log, reference_rows
+from bench.auditing.monitor.reading import Layout, log_cells, read_log, reference_rows
 from bench.auditing.monitor.remedy import find_remedy
 from bench.auditing.monitor.result import Monitoring
 from bench.auditing.outputs import some
+from bench.auditing.reading import as_argument
+from bench.core.errors import worded
 from bench.core.options import checked
 from bench.metrics.falls.chance import answers_like_chance
 from bench.metrics.log import UNKNOWN, PredictionLog
 from bench.metrics.recall import percent
-from bench.tables.sheet import Sheet
+from bench.tables.cells import Cells
 
 logger = logging.getLogger(__name__)
 
 
+@worded(as_argument)
 def monitor(
-    frame: pd.DataFrame,
+    frame: Any,
     since: Any,
     *,
     threshold: float = 5.0,
@@ -35,6 +38,8 @@ def monitor(
     prediction: str = "prediction",
     classes: Sequence[Any] = (),
     day_first: bool | None = None,
+    time_format: str | None = None,
+    any_case: bool = False,
     allow_unmatched: bool = False,
 ) -> Monitoring:
     """Has a class fallen by more than `threshold` points, against the rows from before `since`?
@@ -48,14 +53,16 @@ def monitor(
     [['dog', 801]]
     """
     names = [slices] if isinstance(slices, str) else list(map(str, () if slices is None else slices))
-    layout = Layout(time, label, prediction, names, day_first, allow_unmatched, list(map(str, classes)))
-    return monitor_sheet(as_sheet(frame, layout), layout, since, threshold, alpha)
+    layout = Layout(
+        time, label, prediction, names, day_first, allow_unmatched, list(map(str, classes)), time_format, any_case
+    )
+    return monitor_cells(log_cells(frame), layout, since, threshold, alpha)
 
 
-def monitor_sheet(sheet: Sheet, layout: Layout, since: Any, threshold: float, alpha: float) -> Monitoring:
+def monitor_cells(cells: Cells, layout: Layout, since: Any, threshold: float, alpha: float) -> Monitoring:
     checked("threshold", threshold, Annotated[float, Field(ge=0, lt=100)])
     checked("alpha", alpha, Annotated[float, Field(gt=0, lt=1)])
-    log, scores = read_log(sheet, layout)
+    log, scores = read_log(cells, layout)
     assert log.time is not None
     cut = reference_rows(log, since)
     alarms, of_classes = find_alarms(log, cut, threshold, alpha)

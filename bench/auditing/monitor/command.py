@@ -2,20 +2,23 @@
 
 from argparse import Namespace
 
-from bench.auditing.monitor.api import monitor_sheet
+from bench.auditing.monitor.api import monitor_cells
 from bench.auditing.monitor.reading import Layout
 from bench.auditing.outputs import check_outputs, in_folder, write_json, write_offsets
-from bench.core.errors import InputError
-from bench.tables.tabular import read_table
+from bench.auditing.reading import as_flag, cells_in
+from bench.core.errors import InputError, worded
 
 
+@worded(as_flag)
 def watch(options: Namespace) -> int:
     """Returns the exit code."""
     check_outputs([options.file], {flag: getattr(options, flag) for flag in ("json", "markdown", "repair")})
     columns = options.time, options.label, options.prediction, options.slice
-    layout = Layout(*columns, options.day_first, options.allow_unmatched, options.classes)
-    sheet = read_table(options.file, options.label, "--label")
-    result = monitor_sheet(sheet, layout, options.since, options.threshold, options.alpha)
+    layout = Layout(
+        *columns, options.day_first, options.allow_unmatched, options.classes, options.time_format, options.any_case
+    )
+    cells = cells_in(options.file, "label", options.label, options.sheet)
+    result = monitor_cells(cells, layout, options.since, options.threshold, options.alpha)
     code = 0 if result.passed else 1
     print(result)
     if options.json:

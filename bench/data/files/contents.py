@@ -1,26 +1,12 @@
-"""What `dataset=file` asks of a reader, and what it gets."""
+"""What `dataset=file` gets from a reader."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bench.data.dataset import Originals
+from bench.tables.schema import Schema
 from bench.tables.table import Table
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns, or arrays, that the user named."""
-
-    label: str
-    subclass: str | None = None
-    time: str | None = None
-    text: list[str] = field(default_factory=list)
-    categorical: list[str] = field(default_factory=list)
-    ignore: list[str] = field(default_factory=list)
-    label_time: str | None = None
-    group: str | None = None
-    keep: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -37,3 +23,4 @@ class Contents:
     groups: np.ndarray | None = None  # text, and empty for a row that belongs to none
     divisor: float = 1.0  # of images
     notes: list[str] = field(default_factory=list)
+    schema: Schema | None = None  # of a table

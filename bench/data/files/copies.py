@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from bench.data.files.contents import Contents
-from bench.tables.categories import FEW_CATEGORIES
+from bench.tables.encode.categories import FEW_CATEGORIES
 from bench.tables.table import Table
 
 FEW_PATTERNS, ROWS_PER_PATTERN = 30, 10
@@ -14,6 +14,8 @@ MARGIN = 2  # columns go together, so rows meet more often than independence exp
 FEW_PAIRS = 0.1  # in a whole table: a rarer meeting is never put down to chance
 NEIGHBOURS = 10  # values on each side, which show how dense a measurement is
 MOST_JOINED = 0.1  # of the rows, that copies may add to one of the user's groups
+LONG_STRETCH = 30  # rows
+RECENT_ROWS, OFTEN = 1000, 0.02  # a learner recalls such rows well, and so many of them would move its score
 
 
 def originals_of(samples: Contents) -> np.ndarray:
@@ -34,6 +36,26 @@ def originals_of(samples: Contents) -> np.ndarray:
     if not any(map(_is_measured, samples.inputs.numbers.T)) and _labels_differ(samples.labels, first):
         return own
     return np.where(_equal_by_chance(samples.inputs, counts[patterns] - 1), own, first)
+
+
+def exported_twice(samples: Contents, originals: np.ndarray) -> np.ndarray:
+    """The `originals` that count in a stream, where the same event may well happen again and must be scored.
+
+    A copy counts if it has its original's time. All count if the file shows that rows were written twice: a long
+    stretch repeats an earlier one, or measurements often repeat those of a recent row.
+    """
+    own = np.arange(len(originals))
+    is_copy, table = originals != own, samples.inputs
+    goes_on = np.append(False, is_copy[1:] & (np.diff(originals) == 1))
+    has_stretch = np.bincount(np.cumsum(~goes_on)).max() >= LONG_STRETCH
+    is_detailed = not isinstance(table, Table) or samples.originals or any(map(_has_many_numbers, table.numbers.T))
+    is_recent = pd.Series(own).groupby(originals).diff() <= RECENT_ROWS
+    if (has_stretch or (is_detailed and is_recent.mean() >= OFTEN)) and not _labels_differ(samples.labels, originals):
+        return originals
+    if samples.moments is None:
+        return own
+    pairs = pd.MultiIndex.from_arrays([originals, samples.moments]).factorize()[0]
+    return np.unique(pairs, return_index=True)[1][pairs]
 
 
 def without_chains(originals: np.ndarray, named: np.ndarray | None) -> np.ndarray:

@@ -15,8 +15,8 @@ from bench.core.spec import digest
 from bench.data.cache import Arrays, cached, file_digest
 from bench.data.dataset import Originals
 from bench.data.files.contents import Contents
+from bench.tables.formats.unpack import is_visible
 from bench.tables.images import open_image
-from bench.tables.unpack import is_visible
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 COMMON_SIZE = 64

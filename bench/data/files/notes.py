@@ -2,26 +2,31 @@
 
 import numpy as np
 
-from bench.core.labels import lookalikes
 from bench.data.dataset import Dataset
 from bench.data.files.contents import Contents
-from bench.data.files.leaks import columns_of, strong_columns
-from bench.tables.sheet import some
+from bench.data.files.leaks import strong_columns
+from bench.tables.cells import some
+from bench.tables.infer.columns import EMPTY, UNLISTED
 from bench.tables.table import Table
 
 
-def data_notes(samples: Contents, class_names: list[str], originals: np.ndarray) -> list[str]:
-    notes = list(samples.notes)
-    if alike := lookalikes(class_names):
-        notes.append(f"{alike[0]!r} and {alike[1]!r} are two classes. If they are one, spell them alike.")
+def data_notes(samples: Contents, originals: np.ndarray) -> list[str]:
+    notes, columns = list(samples.notes), samples.schema.columns if samples.schema else ()
     if not isinstance(table := samples.inputs, Table):
         return notes
+    if ids := [column.name for column in columns if column.role == "id"]:
+        notes.append(
+            f"Column {some(ids)} counts the rows or identifies them, and is left out. If it is a feature, list it in "
+            "dataset.keep."
+        )
+    if unlisted := [column.name for column in columns if column.why == UNLISTED]:
+        notes.append(f"The schema does not list column {some(unlisted)}, so it is left out.")
     if strong := strong_columns(table, samples.labels, originals):
         notes.append(
             f"Column {some(strong)} alone gives the label away, or nearly. If it is not known before the label, list "
             "it in dataset.ignore. If it names a user or the like, make it dataset.group."
         )
-    if empty := [own.name for own, values in columns_of(table) if own.kind == "number" and np.isnan(values).all()]:
+    if empty := [column.name for column in columns if column.why == EMPTY]:
         notes.append(f"Column {some(empty)} has no values. If it has formulas, save the file from a spreadsheet.")
     if samples.moments is None and (falling := _sorted_dates(samples, direction=-1)):
         notes.append(f"The newest row comes first. To follow time, name column {falling[0]!r} in dataset.time.")
@@ -53,8 +58,20 @@ def held_out_notes(data: Dataset, samples: Contents, copies: int, is_given: bool
     return notes
 
 
+def stream_notes(originals: np.ndarray, unscored: np.ndarray) -> list[str]:
+    """Each has, for every row, the first row that it repeats."""
+    equal, copies = (len(rows) - len(np.unique(rows)) for rows in (originals, unscored))
+    notes = [f"Rows that are copies of earlier ones, and are not scored: {copies:,}."] if copies else []
+    if equal > copies:
+        notes.append(
+            f"Rows that equal an earlier one, and are scored as events of their own: {equal - copies:,}. If they are "
+            "copies, set dataset.copies=unscored."
+        )
+    return notes
+
+
 def _sorted_dates(samples: Contents, direction: int) -> list[str]:
     if not isinstance(samples.inputs, Table):
         return []
-    dates = [(field.name, values[:, 0]) for field, values in columns_of(samples.inputs) if field.kind == "timestamp"]
+    dates = [(column.name, values) for column, values in samples.inputs.single_columns() if column.kind == "timestamp"]
     return [name for name, values in dates if np.ptp(values) > 0 and (direction * np.diff(values) >= 0).all()]

@@ -8,18 +8,20 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.limits import check_file, check_values
-from bench.data.files.contents import Contents, Roles
+from bench.data.files.contents import Contents
+from bench.tables.cells import normal
 from bench.tables.images import channels_first
-from bench.tables.sheet import LARGEST, normal
+from bench.tables.infer.keys import Keys
 from bench.tables.table import Table
+from bench.tables.values import LARGEST
 
 LARGEST_UNSCALED = 16  # images within it may be standardised already
 
 
-def from_npz(paths: list[Path], roles: Roles) -> Contents:
-    if roles.text or roles.categorical or roles.label_time:
+def from_npz(paths: list[Path], keys: Keys) -> Contents:
+    if keys.text or keys.categorical or keys.label_time:
         raise InputError(f"{paths[0]} has no columns for dataset.text, categorical or label_time. Save it as a table.")
-    return joined(paths, [read_npz(path, roles) for path in paths])
+    return joined(paths, [read_npz(path, keys) for path in paths])
 
 
 def joined(paths: list[Path], parts: list[dict[str, np.ndarray]]) -> Contents:
@@ -48,8 +50,8 @@ def _brightest(images: np.ndarray) -> float:
     return 2.0 ** max(8, int(images.max()).bit_length()) - 1
 
 
-def read_npz(path: Path, roles: Roles) -> dict[str, np.ndarray]:
-    label, subclass, ignore = roles.label, roles.subclass, roles.ignore
+def read_npz(path: Path, keys: Keys) -> dict[str, np.ndarray]:
+    label, subclass, ignore = keys.label or "label", keys.subclass, keys.ignore
     check_file(path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -84,12 +86,12 @@ def read_npz(path: Path, roles: Roles) -> dict[str, np.ndarray]:
     found = {"labels": text([label, "y", "labels"] if label == "label" else [label], "dataset.label")}
     if subclass:
         found["subclasses"] = text([subclass], "dataset.subclass")
-    if roles.group:
-        found["groups"] = text([roles.group], "dataset.group")
-    if roles.time:
-        found["moments"] = moments = take([roles.time], "dataset.time")
+    if keys.group:
+        found["groups"] = text([keys.group], "dataset.group")
+    if keys.time:
+        found["moments"] = moments = take([keys.time], "dataset.time")
         if moments.dtype.kind not in "iufM" or (moments != moments).any():
-            raise InputError(f"{path}: {roles.time} must hold a number or a datetime64 for every sample. Save it so.")
+            raise InputError(f"{path}: {keys.time} must hold a number or a datetime64 for every sample. Save it so.")
     if len(arrays) != 1:
         raise InputError(f"{path} needs one array of features beside the labels; it has {held}. Set dataset.ignore.")
     name, inputs = arrays.popitem()

@@ -10,7 +10,7 @@ from bench.core.errors import InputError
 from bench.online.baselines.hoeffding import LARGEST, HoeffdingTrees
 from bench.online.classifier import StreamClassifier, category_mask
 from bench.online.part import extended
-from bench.tables.scaling import Scaler
+from bench.tables.encode.scaling import Scaler
 
 UNUSABLE = np.inf  # the trees pass over it, whereas they count a gap
 FEWEST_ROWS = 5  # fewer do not show which value is the outlier

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError
-from bench.online.estimators import as_estimator, seeded
+from bench.online.estimators import Tags, as_estimator, seeded, tags_of
 
 
 class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
@@ -36,15 +36,23 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
 
     @property
     def takes_raw(self) -> bool:
-        return getattr(as_estimator(self.estimator), "takes_raw", False)
+        return self._inner_tags.takes_raw
 
     @property
     def takes_new_classes(self) -> bool:
-        return getattr(as_estimator(self.estimator), "takes_new_classes", False)
+        return self._inner_tags.takes_new_classes
 
     @property
     def takes_times(self) -> bool:
-        return getattr(self.estimator, "takes_times", False)
+        return self._inner_tags.takes_times
+
+    @property
+    def takes_columns(self) -> bool:
+        return self._inner_tags.takes_columns
+
+    @property
+    def _inner_tags(self) -> Tags:
+        return tags_of(as_estimator(self.estimator))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Start afresh, and learn the rows in their order."""

@@ -12,8 +12,10 @@ from sklearn.utils.metaestimators import available_if
 
 from bench.core.durations import seconds
 from bench.core.errors import InputError
+from bench.online.baselines.frames import Frames, fitted, handles_columns
 from bench.online.classifier import StreamClassifier, category_mask, few_rows_a_class
 from bench.online.estimators import seeded
+from bench.tables.encode.vectorizers import Vectorizer
 
 MOST_CATEGORIES = 255  # that scikit-learn's boosting takes in a column
 
@@ -29,7 +31,8 @@ class Refit(StreamClassifier):
     ['low', 'high']
     """
 
-    takes_times = True
+    takes_times = takes_columns = True
+    columns_: Vectorizer | None = None  # with them, a given estimator gets a DataFrame
     batches_: list[tuple[np.ndarray, ...]]  # the first is what the model was fitted on
     seen_: int
     seen_when_fitted_: int
@@ -51,14 +54,21 @@ class Refit(StreamClassifier):
 
     @property
     def takes_raw(self) -> bool:  # type: ignore[override]
-        return self.estimator is None
+        return self.estimator is None or handles_columns(self.estimator)
 
     def partial_fit(
-        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, times: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        columns: Vectorizer | None = None,
     ) -> Self:
         """Keep the rows, and fit if that is due."""
         moments = self._checked_times(times, y)
         rows, labels = self._rows_to_learn(X, y, classes)
+        if columns and self.estimator is not None:
+            self.columns_ = columns
         if moments is None:
             moments = np.zeros(len(rows))
         if not self.seen_:
@@ -78,8 +88,9 @@ class Refit(StreamClassifier):
         if hasattr(self, "predict_proba"):
             return super().predict(X)
         rows = self._rows_to_predict(X)
-        numbers = np.full(len(rows), self.batches_[0][1][0]) if self.model_ is None else self.model_.predict(rows)
-        return self.classes_[self.positions_[numbers]]
+        if self.model_ is None:
+            return self.classes_[self.positions_[np.full(len(rows), self.batches_[0][1][0])]]
+        return self.classes_[self.positions_[self.model_.predict(self._readable(rows))]]
 
     @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -141,8 +152,10 @@ class Refit(StreamClassifier):
 
     def _fit_given(self, rows: np.ndarray, labels: np.ndarray) -> None:
         try:
-            self.model_ = seeded(clone(self.estimator), np.random.default_rng(self.seed_)).fit(rows, labels)
-            self.model_.predict(rows[:1])
+            if self.columns_:
+                self.frames_ = Frames(self.columns_, rows)
+            model = seeded(clone(self.estimator), np.random.default_rng(self.seed_))
+            self.model_ = fitted(model, self._readable(rows), labels)
         except ValueError as error:
             self.model_ = None
             if self.period_:  # before that, there may just be too few rows for it
@@ -154,7 +167,7 @@ class Refit(StreamClassifier):
     def _readable(self, rows: np.ndarray) -> np.ndarray:
         """For the default boosting, rare categories become gaps, and a column of nothing but gaps a constant."""
         if self.estimator is not None:
-            return rows
+            return self.frames_.of(rows) if self.columns_ else rows
         rows = rows.copy()
         for at, common in self.common_.items():
             rows[~np.isin(rows[:, at], common), at] = np.nan

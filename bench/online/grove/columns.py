@@ -8,7 +8,6 @@ from bench.online.part import Part
 LINEAR = 2.0  # spreads from the centre; beyond them a number is compressed
 FARTHEST = 8.0  # no spike counts for more
 CATEGORY_STEP = 16.0  # puts two codes further apart than any cap on a distance
-LEAST_ROWS_FOR_CLOCK = 20
 
 
 class Columns(Part):
@@ -19,22 +18,16 @@ class Columns(Part):
         self.is_category = is_category
         self.centre = np.zeros(width)
         self.spread = np.ones(width)
-        self.usable = np.arange(width)
         self.gain = np.zeros(width)  # of the trees' recent cuts
 
     def survey(self, rows: np.ndarray) -> None:
-        """Measure the columns on rows in their order of arrival."""
+        """Measure the columns on these rows."""
         with np.errstate(over="ignore"):
             rows = np.where(np.isfinite(rows), rows, np.nan)
             self.centre = _medians(rows, default=0.0)
             distance = np.abs(rows - self.centre)
             # Only values off the centre count, so that a column of mostly zeros has a spread too.
             self.spread = _medians(np.where(distance > 0, distance, np.nan), default=np.inf)
-        is_clock = _clocks(rows) & ~self.is_category
-        if is_clock.all():  # there is nothing else to go by
-            is_clock[:] = False
-        self.spread[is_clock] = np.inf
-        self.usable = np.flatnonzero(~is_clock)
 
     def scale(self, rows: np.ndarray) -> np.ndarray:
         """A gap among numbers becomes the centre, and one among categories a category of its own."""
@@ -55,15 +48,6 @@ def _medians(rows: np.ndarray, default: float) -> np.ndarray:
     known = (~np.isnan(rows)).sum(axis=0)
     medians = np.sort(rows, axis=0)[(known - 1) // 2, np.arange(rows.shape[1])]
     return np.where(known > 0, medians, default)
-
-
-def _clocks(rows: np.ndarray) -> np.ndarray:
-    """Columns that only rise or only fall. A rare class's rows are older, so a clock would seem to tell the class."""
-    if len(rows) < LEAST_ROWS_FOR_CLOCK:
-        return np.zeros(rows.shape[1], bool)
-    lag = len(rows) // 8
-    rises, falls = (rows[lag:] > rows[:-lag]).mean(axis=0), (rows[lag:] < rows[:-lag]).mean(axis=0)
-    return (np.maximum(rises, falls) > 0.6) & (np.minimum(rises, falls) < 0.02)
 
 
 @compiled

@@ -52,8 +52,8 @@ class Trees(Expert):
 
     def rescale(self, memory: Memory, columns: Columns) -> None:
         """Trees read raw rows, and so stay as they are. Half of the tickets for a cut go to the useful columns."""
-        usefulness = columns.usefulness()[columns.usable]
-        self.tickets = np.repeat(columns.usable, 1 + np.round(usefulness / usefulness.mean()).astype(int))
+        usefulness = columns.usefulness()
+        self.tickets = np.repeat(np.arange(len(usefulness)), 1 + np.round(usefulness / usefulness.mean()).astype(int))
 
     def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
         _count(_leaves(self.nodes, batch.raw), self.counts, self.totals, labels)
@@ -72,7 +72,7 @@ class Trees(Expert):
         growth = GROWTH[horizon]
         offered = memory.reach(horizon, growth.least_offered)
         per_class = max(growth.drawn // memory.classes, LEAST_DRAWN)
-        tries = round(growth.tries * math.sqrt(len(columns.usable)))
+        tries = round(growth.tries * math.sqrt(len(columns.is_category)))
         for _ in range(trees):
             tree = which, self.oldest[which]
             self.oldest[which] = (self.oldest[which] + 1) % TREES

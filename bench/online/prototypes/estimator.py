@@ -13,7 +13,7 @@ from bench.core.codec import Storable
 from bench.core.errors import InputError
 from bench.core.options import Count
 from bench.online.prototypes.horizons import LEAST_SHRINKAGE, STEP, Horizons
-from bench.tables.scaling import LARGEST_SCALED, Scaler
+from bench.tables.encode.scaling import LARGEST_SCALED, Scaler
 
 MOST_GROWTH = 1000  # of a column at once, so that the covariance stays within single precision
 Shrinkage = Annotated[float, Field(ge=LEAST_SHRINKAGE, le=1)]

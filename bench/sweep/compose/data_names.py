@@ -67,7 +67,7 @@ def content_of(dataset: Config) -> str:
 
 def _file_hashes(key: str, value: Any) -> dict[str, str]:
     """By the name within the folder. Empty for a value that names no file."""
-    if not isinstance(value, str) or not key.endswith(("path", "file", "folder", "dir", "root")):
+    if not isinstance(value, str) or not key.endswith(("path", "file", "folder", "dir", "root", "schema")):
         return {}
     place, hashes = Path(value).expanduser(), {}
     for file in filter(Path.is_file, [place, *place.glob("**/[!.]*")]):

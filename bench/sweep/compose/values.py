@@ -18,9 +18,8 @@ from bench.sweep.compose import arguments, data_names
 RUN_KEYS = [*PARTS, "seed", "split"]
 SWEEP_KEYS = ["output_dir", "name", "workers", "jobs", "debug", "save", "report", "sweep"]
 TEXT_KEYS = {"name", "output_dir", "encoder.name"}
-TEXT_KEYS |= {
-    f"dataset.{key}" for key in ("path", "test_path", "label", "subclass", "text", "time", "label_time", "group")
-}
+TEXT_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "schema", "sheet", "time_format")}
+TEXT_KEYS |= {f"dataset.{key}" for key in ("label", "subclass", "text", "time", "label_time", "group")}
 ABSENT: Any = object()
 
 

@@ -4,10 +4,10 @@ import copy
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.core.labels import as_number
 from bench.core.options import Config, Count, checked
 from bench.core.spec import select
 from bench.data.imbalance import class_index
+from bench.tables.values import as_number
 
 UNDERSAMPLE = "bench.data.imbalance.undersample"
 

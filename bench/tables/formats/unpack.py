@@ -13,7 +13,7 @@ from fsspec.utils import infer_compression
 
 from bench.core.errors import InputError
 from bench.core.limits import check_bytes
-from bench.tables.sheet import some
+from bench.tables.cells import some
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".arff", ".data", ".dat", ".xlsx", ".xls"}
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bench.core.errors import InputError
 from bench.core.limits import check_bytes, check_values
-from bench.tables.sheet import Sheet
+from bench.tables.cells import Cells
 
 ATTRIBUTE = re.compile(r"""@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -30,14 +30,13 @@ def is_libsvm(lines: list[str]) -> bool:
     return bool(filled) and all(map(LIBSVM_LINE.fullmatch, filled))
 
 
-def read_arff(path: Path, file: Path) -> Sheet:
+def read_arff(path: Path, lines: Iterable[str]) -> Cells:
     """Dense or sparse. KEEL's files are ARFF with ranges, and with lines that name the inputs and the output."""
     import arff
 
     roles: dict[str, list[str]] = {}
     try:
-        with file.open(encoding="utf-8-sig") as text:
-            found = arff.load(_plain_arff(text, roles))
+        found = arff.load(_plain_arff(lines, roles))
     except UnicodeDecodeError:
         raise
     except (arff.ArffException, ValueError, IndexError) as error:
@@ -53,15 +52,9 @@ def read_arff(path: Path, file: Path) -> Sheet:
     cells = {name: [row[position] for row in rows] for position, name in enumerate(kinds)}
     names = [name for name in kinds if not (roles.get("input") and outputs) or name in roles["input"] + outputs]
     nominal = tuple(name for name in names if isinstance(kinds[name], list))
-    return Sheet(
-        path,
-        names,
-        [pa.chunked_array([cells[name]], pa.string()) for name in names],
-        np.arange(len(rows)) + 1,
-        "row",
-        nominal=nominal,
-        label=outputs[0] if outputs else _usual_label(names, nominal),
-    )
+    columns = [pa.chunked_array([cells[name]], pa.string()) for name in names]
+    label = outputs[0] if outputs else _usual_label(names, nominal)
+    return Cells(str(path), names, columns, np.arange(len(rows)) + 1, nominal=nominal, label=label)
 
 
 def _usual_label(names: list[str], nominal: tuple[str, ...]) -> str | None:
@@ -90,7 +83,7 @@ def _plain_arff(lines: Iterable[str], roles: dict[str, list[str]]) -> Iterator[s
             yield line.removesuffix(",").replace("<null>", "?")  # as MOA ends a row, and as KEEL writes a gap
 
 
-def read_libsvm(path: Path, file: Path) -> Sheet:
+def read_libsvm(path: Path, file: Path) -> Cells:
     """The columns are named by their indices, as the file counts them."""
     from sklearn.datasets import load_svmlight_file
 
@@ -111,4 +104,4 @@ def read_libsvm(path: Path, file: Path) -> Sheet:
     dense = values.toarray(order="F")
     columns = [pa.chunked_array([column]) for column in [*(dense[:, index] for index in indices), labels]]
     rows = np.arange(len(labels)) + 1
-    return Sheet(path, [*map(str, indices), "label"], columns, rows, "row", label="label", is_sparse=True)
+    return Cells(str(path), [*map(str, indices), "label"], columns, rows, label="label", absent="zero")

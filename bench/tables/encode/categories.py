@@ -1,86 +1,66 @@
 """From the words of categories to numbers. A new category may come at any time."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from bench.core.codec import Storable
-from bench.core.errors import InputError
-from bench.core.labels import as_number
-from bench.tables.lifetimes import Lifetimes
+from bench.tables.encode.lifetimes import Lifetimes
 
 UNSEEN = -1
-MOST_WORDS = 100_000  # in one column; later ones stay unseen, so that an id cannot fill the memory
+MOST_WORDS = 100_000  # in one column, so that an id cannot fill the memory
 OWN_SLOTS, SHARED_SLOTS = 4, 60  # for each column, and for whichever columns need them first
-FEW_CATEGORIES, MOST_SLOTS, SPARE_SLOTS = 20, 3000, 8  # where the training rows are at hand
+FEW_CATEGORIES, SPARE_SLOTS = 20, 8  # where the training rows are at hand
 MOST_EVIDENCE, EVIDENCE_ROWS = 16, 20
 WATCHED_ROWS = 32  # at once, while there are slots to give out
-Word = str | float | None  # a DataFrame may hold a number, or nothing, where the file had text
-TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1", "1.0"], True)
-TRUTH |= dict.fromkeys(["false", "no", "f", "n", "0", "0.0"], False)
-TRUTH_IN_FULL = {"true", "yes", "false", "no"}
+Word = str | float  # a whole number that may be a code is its own word
 
 
 class Vocabulary(Storable):
+    """Once a column is full, a new word takes the number of the one that has been absent longest."""
+
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self.numbers: list[dict[Word, int]] = [{} for _ in names]
+        self.numbers: list[OrderedDict[Word, int]] = [OrderedDict() for _ in names]
+        self.words: list[dict[int, Any]] = [{} for _ in names]  # the inverse
         self.sizes = [0] * len(names)
 
-    def look_up(self, cells: np.ndarray, new_number: Callable[[int], int] | None = None) -> np.ndarray:
-        """Each cell's number. With `new_number`, a column's unseen words are added, row by row."""
+    def __getstate__(self) -> dict[str, Any]:
+        return {"names": self.names, "numbers": list(map(dict, self.numbers)), "sizes": self.sizes}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, numbers=list(map(OrderedDict, state["numbers"])))
+        self.words = [{number: word for word, number in words.items()} for words in self.numbers]
+
+    def look_up(self, cells: np.ndarray) -> np.ndarray:
         known = self.numbers
         rows = [[words.get(word, UNSEEN) for words, word in zip(known, row, strict=True)] for row in cells.tolist()]
-        found = np.array(rows, dtype=np.int64).reshape(cells.shape)
-        for row, column in np.argwhere(found == UNSEEN).tolist():
-            word = cells[row, column]
-            self._check_type(column, word)
-            if word not in known[column]:
-                word = self._as_learned(column, word, is_learning=new_number is not None)
-            if new_number and word not in known[column] and self.sizes[column] < MOST_WORDS:
-                self.add(column, word, new_number(column))
-            found[row, column] = known[column].get(word, UNSEEN)
-        return found
+        return np.array(rows, dtype=np.int64).reshape(cells.shape)
+
+    def learn(
+        self, cells: np.ndarray, new_number: Callable[[int], int], forget: Callable[[int], object] | None = None
+    ) -> np.ndarray:
+        """Each cell's number. `new_number` gives a column's next one, and `forget` hears of one that is reused."""
+        found = []
+        for row in cells.tolist():
+            for column, (words, word) in enumerate(zip(self.numbers, row, strict=True)):
+                if word in words:
+                    words.move_to_end(word)
+                elif self.sizes[column] < MOST_WORDS:
+                    self.add(column, word, new_number(column))
+                else:
+                    number = words.popitem(last=False)[1]
+                    words[word], self.words[column][number] = number, word
+                    if forget:
+                        forget(number)
+                found.append(words[word])
+        return np.array(found, dtype=np.int64).reshape(cells.shape)
 
     def add(self, column: int, word: Word, number: int) -> None:
-        """Also under what pandas makes of it: 007 is read as 7, and both None and an empty cell as nothing."""
-        words = self.numbers[column]
-        words[word] = number
+        self.numbers[column][word], self.words[column][number] = number, word
         self.sizes[column] += 1
-        if word is None or word == "":
-            words[None] = words[""] = number
-        elif word == "none":
-            words.setdefault(None, number)
-        elif isinstance(word, float):
-            words.setdefault(str(word).removesuffix(".0"), number)
-            words.setdefault(str(word), number)
-        elif (value := as_number(word)) is not None:
-            words.setdefault(value, number)
-
-    def _as_learned(self, column: int, word: Word, is_learning: bool) -> Word:
-        """A known word of which this is another spelling, such as True for yes, or else the word itself."""
-        words = self.numbers[column]
-        if not isinstance(word, str):
-            return word
-        if (value := as_number(word)) is not None and value in words:
-            was_numeric = isinstance(next(known for known in words if known not in (None, "")), float)
-            return value if was_numeric or not is_learning else word  # as text, 1.10 and 1.1 may be two codes
-        meaning = TRUTH.get(word.lower())
-        if meaning is None or not all(str(known).lower() in TRUTH for known in words if known):
-            return word
-        alike = [known for known in words if TRUTH.get(str(known).lower()) == meaning]
-        if word.lower() not in TRUTH_IN_FULL:  # f and n may be two codes, such as fibrous and none
-            alike = [known for known in alike if str(known).lower() in TRUTH_IN_FULL]
-        return alike[0] if alike else word
-
-    def _check_type(self, column: int, word: Word) -> None:
-        words = self.numbers[column]
-        if isinstance(word, float) and any(words) and not any(isinstance(known, float) for known in words):
-            raise InputError(
-                f"Column {self.names[column]!r} holds the number {word:g}, but its categories are words such as "
-                f"{next(filter(None, words))!r}. Give them as they were learned."
-            )
 
 
 class OneHot(Storable):
@@ -109,7 +89,7 @@ class OneHot(Storable):
             counts = Counter(words.tolist())
             least = 1 if len(counts) <= FEW_CATEGORIES else 2
             wanted += [(-count, column, word) for word, count in counts.items() if count >= least]
-        wanted = sorted(wanted)[: min(most, MOST_SLOTS)]
+        wanted = sorted(wanted)[:most]
         one_hot = OneHot(names, classes, len(wanted) + SPARE_SLOTS)
         for _, column, word in wanted:
             one_hot.vocabulary.add(column, word, one_hot._new_number(column))
@@ -124,7 +104,10 @@ class OneHot(Storable):
         if labels is not None and self.shared_slots and len(cells) > WATCHED_ROWS:
             cuts = range(WATCHED_ROWS, len(cells), WATCHED_ROWS)
             return np.concatenate(list(map(self.transform, np.split(cells, cuts), np.split(labels, cuts))))
-        numbers = self.vocabulary.look_up(cells, None if labels is None else self._new_number)
+        if labels is None:
+            numbers = self.vocabulary.look_up(cells)
+        else:
+            numbers = self.vocabulary.learn(cells, self._new_number, lambda number: self.evidence.pop(number, None))
         features = np.zeros((len(cells), self.width), dtype=np.float32)
         rows, columns = np.nonzero((numbers >= 0) & (numbers < self.slots))
         features[rows, numbers[rows, columns]] = 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.core.codec import Storable
-from bench.tables.scaling import Scaler
+from bench.tables.encode.scaling import Scaler
 
 DAY = 86_400
 PERIODS = DAY * np.array([1, 7, 365.2425])

@@ -15,8 +15,8 @@ from bench.core.spec import DataSpec, Option
 from bench.data.dataset import Dataset, members
 from bench.data.encoding import encoded
 from bench.data.files import labels, source
-from bench.data.loading import load_dataset
-from bench.tables.calendar import PERIODS
+from bench.data.stored import format_2
+from bench.tables.encode.calendar import PERIODS
 from bench.tables.table import Table
 
 FEW_CATEGORIES, MOST_CATEGORIES, TEST_SHARE, VALIDATION_SHARE = 20, 100, 0.2, 0.1
@@ -35,7 +35,7 @@ class StoredColumns:
     def of(table: Table, standardise: bool) -> "StoredColumns":
         numbers, timestamps = iter(table.numbers.T), iter(table.timestamps.T)
         sources = {"number": numbers, "timestamp": timestamps}
-        values = [next(sources[f.kind]) for f in table.schema.fields if f.kind in sources for _ in range(f.width)]
+        values = [next(sources[f.kind]) for f in table.columns if f.kind in sources for _ in range(f.width)]
         codes = [np.unique(words, return_inverse=True)[1] for words in table.categories.T]
         angles = 2 * np.pi * (table.timestamps[..., None] % PERIODS) / PERIODS
         cycles = np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)], axis=2)).reshape(len(table), -1)
@@ -85,9 +85,9 @@ def held_out(spec: DataSpec, seed: int) -> tuple[np.ndarray, np.ndarray, str]:
 
 
 def _as_it_was_split(option: Option) -> Dataset:
-    if option["_target_"] == "bench.data.files.load":
+    if option["_target_"] == format_2.FILE:
         data, is_given = _whole_file(option), bool(option["test_path"])
-    elif (data := load_dataset(option)).file_rows is None:
+    elif (data := format_2.built_in(option)).file_rows is None:
         return data  # a public image set, whose split is its own
     else:
         order, is_given = np.argsort(data.rows), option["_target_"].endswith("banking77")
@@ -103,7 +103,7 @@ def _as_it_was_split(option: Option) -> Dataset:
 
 
 def _whole_file(option: Option) -> Dataset:
-    read = source.read(**option)
+    read = format_2.contents(option, notes=[])
     class_names, subclass_names, class_of, subclasses = labels.classes_of(read, option["path"])
     data = Dataset(read.inputs, subclasses, read.first_file, class_names, subclass_names, class_of, read.divisor)
     return replace(data, times=read.moments, standardise=option["scale"] == "standard", originals=read.originals)

@@ -25,7 +25,7 @@ class Scaler(Storable):
     def __init__(self, width: int) -> None:
         self.centre, self.spread = np.full(width, np.nan), np.zeros(width)  # a constant column has no spread
         self.is_settled = np.zeros(width, dtype=bool)
-        self.placeholder = np.full(width, np.nan)  # a value that stands for "not measured", and sets no scale
+        self.placeholder = np.full(width, np.nan)  # a far, frequent value, which sets no scale
         self.sample, self.arrivals = np.empty((0, width)), np.empty(0, dtype=np.int64)
         self.seen, self.next_review = 0, 1
         self.rng = np.random.default_rng(0)

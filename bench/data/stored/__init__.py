@@ -1,0 +1,1 @@
+"""A stored run's held-out samples, read again from its data as the version that stored it read them."""

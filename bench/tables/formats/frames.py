@@ -1,0 +1,91 @@
+"""The cells of a table in memory: a pandas, polars or Arrow frame, or dicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bench.core.errors import InputError
+from bench.tables.cells import Cells, in_arrow
+
+FEW_ROWS = 64  # up to here, Python's own values are quicker to read than Arrow's
+SOURCE = "The frame"
+
+
+def is_table(rows: Any) -> bool:
+    if isinstance(rows, list | tuple | pd.Series):
+        return len(rows) > 0 and all(isinstance(row, Mapping) for row in rows)
+    is_arrow = hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "columns")
+    return isinstance(rows, Cells | pd.DataFrame | Mapping) or is_arrow
+
+
+def as_cells(rows: Any, source: str = SOURCE) -> Cells:
+    """A dict is one row, unless each of its values is a column."""
+    if isinstance(rows, Cells):
+        return rows
+    if not is_table(rows):
+        raise InputError(f"{source} is a {type(rows).__name__}.", remedy="Give a DataFrame, or a list of dicts.")
+    if isinstance(rows, Mapping) and rows and all(np.ndim(values) for values in rows.values()):
+        rows = pd.DataFrame(rows)
+    if isinstance(rows, pd.DataFrame):
+        return _of_pandas(rows, source)
+    if isinstance(rows, Mapping | list | tuple | pd.Series):
+        return of_dicts([rows] if isinstance(rows, Mapping) else list(rows), source)
+    return of_arrow(pa.table(rows), source)
+
+
+def of_arrow(table: pa.Table, source: str) -> Cells:
+    """The parts of a nested object are columns, as in `user.age`. An unnamed index of pandas is left out."""
+    index = [name for name in (table.schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    nominal = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    columns, rows = list(map(in_arrow, table.columns)), np.arange(table.num_rows) + 1
+    return Cells(source, table.column_names, columns, rows, row_names=index, nominal=nominal)
+
+
+def of_dicts(rows: Sequence[Mapping[Any, Any]], source: str) -> Cells:
+    """A key that a row lacks is a gap."""
+    flat = list(map(_flat, rows))
+    names = list(dict.fromkeys(name for row in flat for name in row))
+    cells = Cells(source, names, [[row.get(name) for row in flat] for name in names], _count(rows), absent="gap")
+    return cells.in_arrow() if len(rows) > FEW_ROWS else cells
+
+
+def _flat(row: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """As pandas.json_normalize, which takes longer than a prediction."""
+    flat: dict[str, Any] = {}
+    for key, cell in row.items():
+        flat |= _flat(cell, f"{prefix}{key}.") if isinstance(cell, dict) else {f"{prefix}{key}": cell}
+    return flat
+
+
+def _of_pandas(frame: pd.DataFrame, source: str) -> Cells:
+    names, kinds = list(map(str, frame.columns.tolist())), frame.dtypes.tolist()
+    if len(frame) <= FEW_ROWS:
+        columns = frame.to_numpy(dtype=object).T.tolist()
+    else:
+        columns = [column.tolist() if column.dtype == object else column for _, column in frame.items()]
+    for at in reversed([at for at, kind in enumerate(kinds) if kind.kind == "O"]):
+        if isinstance(kinds[at], pd.PeriodDtype):
+            columns[at] = frame.iloc[:, at].dt.start_time.tolist()
+        elif isinstance(kinds[at], pd.IntervalDtype) or _has_bins(kinds[at]):
+            columns[at] = list(columns[at])
+        elif isinstance(columns[at], list) and dict in set(map(type, columns[at])):
+            parts = of_dicts([{names[at]: cell} if isinstance(cell, dict) else {} for cell in columns[at]], source)
+            names[at : at + 1], columns[at : at + 1] = parts.names, parts.columns
+    nominal = [str(name) for name, kind in zip(frame, kinds, strict=True) if isinstance(kind, pd.CategoricalDtype)]
+    cells = Cells(source, names, columns, _count(frame), nominal=nominal)
+    return cells.in_arrow() if len(frame) > FEW_ROWS else cells
+
+
+def _has_bins(kind: Any) -> bool:
+    """As pandas.cut makes them. Arrow would take each for an object with two parts."""
+    return isinstance(kind, pd.CategoricalDtype) and isinstance(kind.categories, pd.IntervalIndex)
+
+
+def _count(rows: Any) -> np.ndarray:
+    return np.arange(1, len(rows) + 1)

@@ -1,0 +1,60 @@
+"""What the user has said about a table. It overrules what is inferred, and a saved schema."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_type_hints
+
+from bench.core.errors import InputError
+from bench.core.options import checked
+from bench.tables.cells import FileFormat, Separator, normal
+from bench.tables.labels import LabelCase, LabelRule
+from bench.tables.values import text_of
+
+
+@dataclass(frozen=True)
+class Keys:
+    """conf/dataset/file.yaml explains them."""
+
+    label: str | None = None
+    subclass: str | None = None
+    time: str | None = None
+    label_time: str | None = None
+    group: str | None = None
+    id: str | None = None
+    text: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    label_case: LabelCase | None = None
+    decimal: Literal["comma", "point"] | None = None
+    day_first: bool | None = None
+    time_format: str | None = None
+    header: bool = True
+    separator: Separator | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    schema: Any = None  # a Schema or its file
+
+    @staticmethod
+    def of(given: dict[str, Any]) -> "Keys":
+        """One name may stand for a list of one. Hydra reads a name such as 2024 as a number."""
+        kinds, values = get_type_hints(Keys), {}
+        if unknown := given.keys() - kinds.keys():
+            raise InputError(f"There is no key {min(unknown)}.", remedy=f"Choose from: {', '.join(kinds)}.")
+        for key, value in ((key, value) for key, value in given.items() if value is not None):
+            if kinds[key] == list[str]:
+                value = list(map(text_of, [value] if isinstance(value, str | int | float) else value))
+            elif kinds[key] == str | None:
+                value = str(value)
+            values[key] = checked(key, value, kinds[key])
+        return Keys(**values)
+
+    def file_format(self, known: FileFormat) -> FileFormat:
+        given = {own.name: getattr(self, own.name) for own in fields(FileFormat)}
+        return replace(known, **{key: value for key, value in given.items() if value not in (None, True)})
+
+    def label_rule(self, known: LabelRule, columns: list[str]) -> LabelRule:
+        """`keep` names columns as well as classes."""
+        keep = {*known.keep, *(name for name in self.keep if normal(name) not in map(normal, columns))}
+        pending = {*known.pending, *self.pending}
+        return LabelRule(self.label_case or known.case, tuple(sorted(keep - set(self.pending))), tuple(sorted(pending)))
