@@ -22,7 +22,7 @@ LOOSE, COMMA_LOOSE = "loose", "loose with comma"  # for predictor files of forma
 LIST = "list"  # of numbers in each cell, such as an embedding
 NUMBER_FORMATS = (POINT, COMMA, PERCENT, COMMA_PERCENT, CLOCK, LOOSE, COMMA_LOOSE, LIST)
 PLAIN_FORMATS = (POINT, COMMA, LOOSE, COMMA_LOOSE)  # a cell that is a number already needs no reading
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)", re.ASCII | re.IGNORECASE)
 CLOCK_TIME = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 # The formats of categories. Each says which spellings are one, since pandas turns 007 into 7 and None into a gap.
