@@ -111,7 +111,7 @@ def _packed(name: Any) -> Any:
     if isinstance(name, pd.Interval):
         return ["Interval", _packed(_plain(name.left)), _packed(_plain(name.right)), name.closed]
     if isinstance(name, pd.Period):
-        return ["Period", str(name), name.freqstr]
+        return ["Period", text_of(name), name.freqstr]
     return [type(name).__name__, text_of(name)] if type(name) in FROM_TEXT else text_of(name)
 
 

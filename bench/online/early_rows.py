@@ -5,7 +5,7 @@ import datetime
 import json
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,77 +13,79 @@ from bench.core.codec import Storable
 from bench.core.errors import InputError
 from bench.tables.cells import Cells, normal
 from bench.tables.infer.columns import EMPTY, Inference
+from bench.tables.infer.ids import FEWEST_ROWS
 from bench.tables.infer.keys import Keys
-from bench.tables.infer.kinds import is_empty
+from bench.tables.infer.kinds import is_empty, may_be_codes
 from bench.tables.infer.label_copies import USUAL_NAMES, check_no_copy, sources_of_labels
 from bench.tables.infer.profile import Profile
 from bench.tables.schema import Schema
-from bench.tables.values import text_of
+from bench.tables.values import NO_VALUE, text_of
 
 MOST_ROWS, MOST_CELLS = 20_000, 500_000  # at either, the columns are decided
-FEW_CELLS = 10_000  # up to here, each call is followed by a review. Later, only one that brings news is.
+GROWTH = 1.125  # a review is due once the rows have grown by this factor, and after any call that brings news
+WATCHED_ROWS = 2_000  # up to here, it is news at once that a column has begun or ceased to repeat
+BULK = ("columns", "positions", "sizes")  # saved as JSON: in the codec, each cell would take ten times as long
 HELD_BACK = "it equals the labels so far"
-
-
-class Call(NamedTuple):
-    """The labelled rows of one call of `learn`."""
-
-    columns: dict[str, list[Any]]
-    positions: list[int]  # of their classes
 
 
 class EarlyRows(Storable):
     def __init__(self, estimator: Any, time: str | None, given: Schema | None) -> None:
         """A schema that is `given` names no label, so one of its features may turn out to be that."""
         self.untrained, self.time, self.given = copy.deepcopy(estimator), time, given
-        self.calls: list[Call] = []
-        self.rows = self.rows_when_searched = 0  # for a flag that fixes the label; that is done as the rows double
+        self.columns: dict[str, list[Any]] = {}  # of the labelled rows
+        self.positions: list[int] = []  # of their classes
+        self.sizes: list[int] = []  # of the calls that brought them
         self.nominal: set[str] = set()
+        self.optional: set[str] = set()  # some call has lacked them
+        self.repeating: set[str] = set()
         self.labels_name: str | None = None
+        self.rows = self.rows_when_reviewed = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"calls": json.dumps(self.calls)}  # in the codec, each cell would take ten times as long
+        return vars(self) | {name: json.dumps(getattr(self, name)) for name in BULK}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, calls=[Call(*call) for call in json.loads(state["calls"])])
+        vars(self).update(state | {name: json.loads(state[name]) for name in BULK})
 
     def with_rows(
         self, cells: Cells, positions: np.ndarray, names: list[str], labels_name: str | None, schema: Schema | None
     ) -> tuple["EarlyRows", Schema]:
         """With these rows too, and the schema of them all. `names` are the classes', and `schema` is the one so far."""
-        later = EarlyRows.__new__(EarlyRows)
+        later, cells = EarlyRows.__new__(EarlyRows), _spelled_as_in(schema, cells)
         vars(later).update(vars(self))  # copy.copy would go through the saved form
         later.rows, later.labels_name = self.rows + len(cells), labels_name or self.labels_name
-        cells = _spelled_as_in(schema, cells)
-        later.nominal = self.nominal | set(cells.nominal)
         if schema is None and later._is_full(len(cells.names)):
             return later, later._reviewed(cells, positions, names, None)
-        later.calls = [*self.calls, Call(_plain_columns(cells), positions.tolist())]
-        if schema and not later._is_due(schema) and not later._is_news(schema, cells, positions, names):
-            return later, schema
-        return later, later._reviewed(later.cells() if schema else cells, later.positions(), names, schema)
+        later._add(cells, positions)
+        if schema is None:
+            return later, later._reviewed(cells, positions, names, None)
+        is_due = later.rows >= GROWTH * self.rows_when_reviewed or later.rows <= FEWEST_ROWS or later.is_full(schema)
+        if is_due or later.repeating != self.repeating or later._is_news(schema, cells, positions, names):
+            return later, later._reviewed(later.cells(), np.array(later.positions), names, schema)
+        return later, schema
 
     def is_full(self, schema: Schema) -> bool:
         return self._is_full(len(schema.columns))
 
-    def positions(self) -> np.ndarray:
-        return np.array([position for call in self.calls for position in call.positions])
-
     def cells(self) -> Cells:
-        names = list(dict.fromkeys(name for call in self.calls for name in call.columns))
-        columns: list[Any] = [[] for _ in names]
-        for call in self.calls:
-            for name, column in zip(names, columns, strict=True):
-                column += call.columns.get(name) or [None] * len(call.positions)
-        numbers = np.arange(self.rows) + 1
+        names, columns, numbers = list(self.columns), list(self.columns.values()), np.arange(self.rows) + 1
         return Cells("The rows so far", names, columns, numbers, nominal=tuple(self.nominal), absent="gap").in_arrow()
 
     def _is_full(self, width: int) -> bool:
         return self.rows >= MOST_ROWS or self.rows * width >= MOST_CELLS
 
-    def _is_due(self, schema: Schema) -> bool:
-        is_young = self.rows * len(schema.columns) <= FEW_CELLS
-        return is_young or self.rows >= 2 * self.rows_when_searched or self.is_full(schema)
+    def _add(self, cells: Cells, positions: np.ndarray) -> None:
+        """Nothing is changed in place, since the rows may yet be refused."""
+        earlier, new, count = self.columns, _plain_columns(cells), len(self.positions)
+        self.optional = self.optional | (earlier.keys() ^ new.keys() if count else set())
+        self.nominal = self.nominal | set(cells.nominal)
+        self.columns = {
+            name: (earlier.get(name) or [None] * count) + (new.get(name) or [None] * len(cells))
+            for name in earlier | new
+        }
+        self.positions, self.sizes = self.positions + positions.tolist(), [*self.sizes, len(cells)]
+        if self.rows <= WATCHED_ROWS:
+            self.repeating = {name for name, column in self.columns.items() if _repeats(column)}
 
     def _is_news(self, schema: Schema, cells: Cells, positions: np.ndarray, names: list[str]) -> bool:
         """A new column, a first value, a difference from the labels, or a cell that the schema did not foresee."""
@@ -113,18 +115,16 @@ class EarlyRows(Storable):
         mixed = [one.name for one in schema.columns if one.mixed and one.why != EMPTY] if schema else []
         keys, known = Keys(time=self.time, ignore=held), self.given.columns if self.given else ()
         columns = Inference(cells, keys, known, is_open=True, mixed=mixed).columns()
-        always = set(cells.names).intersection(*(call.columns for call in self.calls))
         columns = tuple(replace(one, why=HELD_BACK) if one.name in held else one for one in columns)
         if self.given:
             found = replace(self.given, columns=columns)
         else:
-            found = Schema(tuple(one if one.name in always else replace(one, optional=True) for one in columns))
+            found = Schema(tuple(replace(one, optional=one.name in self.optional) for one in columns))
         if not found.features:
             raise InputError(f"{cells.source} has no column to learn from.", remedy="Give at least one feature.")
-        if self.rows >= 2 * self.rows_when_searched:
-            self.rows_when_searched = self.rows
-            if len(found.features) > 1 and not self.given:
-                check_no_copy(found.read(cells), positions, cells.source, flags_only=True)
+        if len(found.features) > 1 and not self.given:
+            check_no_copy(found.read(cells), positions, cells.source, flags_only=True)
+        self.rows_when_reviewed = self.rows
         return found
 
 
@@ -140,6 +140,15 @@ def _spelled_as_in(schema: Schema | None, cells: Cells) -> Cells:
     )
 
 
+def _repeats(column: list[Any]) -> bool:
+    try:
+        distinct = set(column) - {None}
+    except TypeError:  # lists
+        return False
+    gaps = [cell for cell in distinct if isinstance(cell, str) and cell.lower() in NO_VALUE]
+    return may_be_codes(len(distinct) - len(gaps), len(column) - sum(map(column.count, [None, *gaps])))
+
+
 def _plain_columns(cells: Cells) -> dict[str, list[Any]]:
     columns = {}
     for name in cells.names:
@@ -151,7 +160,7 @@ def _plain_columns(cells: Cells) -> dict[str, list[Any]]:
 def _plain(cell: Any) -> Any:
     """A value that JSON can hold, and that is read as the cell would be."""
     if isinstance(cell, str | int | float | None):
-        return cell
+        return cell if cell == cell else None
     if isinstance(cell, np.number | np.bool_ | np.ndarray):
         return cell.tolist()
     if isinstance(cell, Decimal):

@@ -113,7 +113,8 @@ class Predictor(Storable):
     @worded(_by_a_schema)
     def learn(self, rows: Any, labels: Any) -> "Predictor":
         """Rows whose label has not arrived are skipped. Rows that are refused change nothing."""
-        batch = as_batch(rows, self.reader)
+        is_deciding = self._early is not None or self._may_begin_to_decide()
+        batch = as_batch(rows, self.reader, with_kinds=is_deciding)
         classes, positions = self._classes.with_those_of(labels)
         if len(positions) != len(batch):
             raise InputError(f"There are {len(batch):,} rows and {len(positions):,} labels. Give one label a row.")
@@ -121,7 +122,7 @@ class Predictor(Storable):
             return self
         _check_order(index_of(rows, self.reader), labels)
         self._check_can_learn(classes)
-        if isinstance(batch, Cells) and (self._early or self._may_begin_to_decide()):
+        if isinstance(batch, Cells) and is_deciding:
             name = getattr(labels, "name", None)
             self._learn_early(batch.take(known), positions[known], classes, None if name is None else str(name))
             return self
@@ -218,8 +219,8 @@ class Predictor(Storable):
         reader = TableReader.of(schema, self._encoder)
         read, times, sizes = reader.read(cells), self._times(reader, cells), [len(cells)]
         if before and before.features != schema.features:
-            cells, sizes = early.cells(), [len(call.positions) for call in early.calls]
-            read, times, positions = reader.read(cells), self._times(reader, cells), early.positions()
+            cells, sizes = early.cells(), early.sizes
+            read, times, positions = reader.read(cells), self._times(reader, cells), np.array(early.positions)
             self._start_afresh(early.untrained)
         self.reader, self._classes, self._early = reader, classes, None if early.is_full(schema) else early
         for call in np.split(np.arange(len(cells)), np.cumsum(sizes)[:-1]):

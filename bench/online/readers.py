@@ -113,12 +113,12 @@ class ImageReader(Storable):
 RowReader = TableReader | ImageReader
 
 
-def as_batch(rows: Any, reader: RowReader | None) -> Any:
+def as_batch(rows: Any, reader: RowReader | None, with_kinds: bool = False) -> Any:
     """Any table as its cells. One text, one image file, and one row as a dict or a Series are taken too."""
     if isinstance(rows, pd.Series) and _is_one_row(rows, reader):
         return as_cells([rows.to_dict()])
     if is_table(rows):
-        return as_cells(rows)
+        return as_cells(rows, with_kinds=with_kinds)
     if hasattr(rows, "to_pandas"):  # a column of Arrow or polars
         return rows.to_pandas()
     if hasattr(rows, "toarray"):

@@ -42,6 +42,8 @@ def text_of(cell: Any) -> str:
         raise ValueError("the cell holds a list where one value belongs")
     if pd.isna(cell) is True:
         return ""
+    if isinstance(cell, pd.Period):
+        return str(cell.start_time).removesuffix(" 00:00:00")
     return str(int(cell)) if isinstance(cell, float | np.floating) and cell.is_integer() else str(cell)
 
 

@@ -134,10 +134,8 @@ def test_row_by_row_a_predictor_ends_with_the_columns_that_it_gets_at_once(seed)
     assert [by_row.schema[name].role for name in ("flag", "label")] == ["feature", "ignored"]
 
 
-@pytest.mark.parametrize("few_cells", [0, early_rows.FEW_CELLS])
 @pytest.mark.parametrize("news", ["key", "value", "fraction", "difference"])
-def test_a_predictor_that_changes_its_columns_answers_as_if_it_had_known_them(news, few_cells, monkeypatch, tmp_path):
-    monkeypatch.setattr(early_rows, "FEW_CELLS", few_cells)
+def test_a_predictor_that_changes_its_columns_answers_as_if_it_had_known_them(news, tmp_path):
     rng, is_late = np.random.default_rng(0), np.arange(120) >= 110
     labels = rng.integers(2, size=120)
     late = {

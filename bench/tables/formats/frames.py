@@ -1,5 +1,6 @@
 """The cells of a table in memory: a pandas, polars or Arrow frame, or dicts."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,8 @@ def is_table(rows: Any) -> bool:
     return isinstance(rows, Cells | pd.DataFrame | Mapping) or is_arrow
 
 
-def as_cells(rows: Any, source: str = SOURCE) -> Cells:
-    """A dict is one row, unless each of its values is a column."""
+def as_cells(rows: Any, source: str = SOURCE, with_kinds: bool = True) -> Cells:
+    """A dict is one row, unless each of its values is a column. Only inference needs a DataFrame's dtypes."""
     if isinstance(rows, Cells):
         return rows
     if not is_table(rows):
@@ -30,7 +31,7 @@ def as_cells(rows: Any, source: str = SOURCE) -> Cells:
     if isinstance(rows, Mapping) and rows and all(np.ndim(values) for values in rows.values()):
         rows = pd.DataFrame(rows)
     if isinstance(rows, pd.DataFrame):
-        return _of_pandas(rows, source)
+        return _of_pandas(rows, source, with_kinds)
     if isinstance(rows, Mapping | list | tuple | pd.Series):
         return of_dicts([rows] if isinstance(rows, Mapping) else list(rows), source)
     return of_arrow(pa.table(rows), source)
@@ -63,28 +64,27 @@ def _flat(row: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _of_pandas(frame: pd.DataFrame, source: str) -> Cells:
-    names, kinds = list(map(str, frame.columns.tolist())), frame.dtypes.tolist()
+def _of_pandas(frame: pd.DataFrame, source: str, with_kinds: bool) -> Cells:
+    names = list(map(str, frame.columns.tolist()))
+    kinds = zip(names, frame.dtypes, strict=True) if with_kinds else ()
+    nominal = [name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
     if len(frame) <= FEW_ROWS:
         columns = frame.to_numpy(dtype=object).T.tolist()
+        has_objects = dict in set(map(type, itertools.chain(*columns)))
     else:
-        columns = [column.tolist() if column.dtype == object else column for _, column in frame.items()]
-    for at in reversed([at for at, kind in enumerate(kinds) if kind.kind == "O"]):
-        if isinstance(kinds[at], pd.PeriodDtype):
-            columns[at] = frame.iloc[:, at].dt.start_time.tolist()
-        elif isinstance(kinds[at], pd.IntervalDtype) or _has_bins(kinds[at]):
-            columns[at] = list(columns[at])
-        elif isinstance(columns[at], list) and dict in set(map(type, columns[at])):
+        columns, has_objects = [column if _suits_arrow(column) else list(column) for _, column in frame.items()], True
+    for at in reversed(range(len(columns))) if has_objects else ():
+        if isinstance(columns[at], list) and dict in set(map(type, columns[at])):
             parts = of_dicts([{names[at]: cell} if isinstance(cell, dict) else {} for cell in columns[at]], source)
             names[at : at + 1], columns[at : at + 1] = parts.names, parts.columns
-    nominal = [str(name) for name, kind in zip(frame, kinds, strict=True) if isinstance(kind, pd.CategoricalDtype)]
     cells = Cells(source, names, columns, _count(frame), nominal=nominal)
     return cells.in_arrow() if len(frame) > FEW_ROWS else cells
 
 
-def _has_bins(kind: Any) -> bool:
-    """As pandas.cut makes them. Arrow would take each for an object with two parts."""
-    return isinstance(kind, pd.CategoricalDtype) and isinstance(kind.categories, pd.IntervalIndex)
+def _suits_arrow(column: pd.Series) -> bool:
+    """Arrow would take a period for a number, and one of pandas.cut's bins for an object with two parts."""
+    kind = column.cat.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+    return column.dtype != object and not isinstance(kind, pd.PeriodDtype | pd.IntervalDtype)
 
 
 def _count(rows: Any) -> np.ndarray:

@@ -80,11 +80,15 @@ def numbers(profile: Profile, marks: DecimalMarks) -> Column | None:
     return None
 
 
+def may_be_codes(distinct: int, cells: int) -> bool:
+    """Codes repeat. Of two values, the number says all that the category would."""
+    return 2 < distinct <= cells / 2
+
+
 def _perhaps_codes(profile: Profile, column: Column) -> Column:
-    """Of two values, the number says all that the category would."""
     found = column.read(profile.cells, profile.index, "number")
     found = found[np.isfinite(found)]
-    if column.format in PERCENT and not (found % 1).any() and 2 < len(pd.unique(found)) <= len(found) / 2:
+    if column.format in PERCENT and not (found % 1).any() and may_be_codes(len(pd.unique(found)), len(found)):
         return replace(column, also_category=True, why="whole numbers that repeat, so they may be codes")
     return column
 

@@ -23,10 +23,10 @@ def check_no_copy(table: Table, classes: np.ndarray, place: str, flags_only: boo
         return
     classes, copies, markers = pd.factorize(classes)[0], [], dict[int, str]()
     for column, values in table.single_columns():
-        if column.kept or (pairs := _pairs(values, classes)) is None:
+        may_be_flag = column.format == YES_NO or (column.kind == "number" and not column.also_category)
+        if column.kept or (flags_only and not may_be_flag) or (pairs := _pairs(values, classes)) is None:
             continue
-        is_flag = pairs["value"].nunique() == 2 and (column.kind == "number" or column.format == YES_NO)
-        if (is_flag or not flags_only) and _fixes(pairs):
+        if (not flags_only or pairs["value"].nunique() == 2) and _fixes(pairs):
             copies.append(column.name)
         elif pairs["value"].nunique() == 2 and pairs["class"].is_unique and not flags_only:
             markers |= dict.fromkeys(pairs.drop_duplicates("value", keep=False)["class"], column.name)
