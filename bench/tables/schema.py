@@ -24,8 +24,6 @@ from bench.tables.labels import LabelRule
 from bench.tables.table import Table
 from bench.tables.values import LARGEST, PLAIN_FORMATS
 
-KEYS_OF_THE_SPLIT = ("test_path", "test_share", "split_seed", "copies", "scale", "size")
-
 
 def as_keyword(key: str, value: Any) -> str:
     return f"give {key}={value!r}"
@@ -49,7 +47,7 @@ class Schema(Storable):
     def infer(rows: Any, **keys: Any) -> "Schema":
         """From a file or a frame. The keys are those of `dataset`, and they overrule a `schema` that is given."""
         with worded(as_keyword):
-            given = Keys.of({key: value for key, value in keys.items() if key not in KEYS_OF_THE_SPLIT})
+            given = Keys.of(keys)
             known = Schema.given(given.schema)
             cells = cells_of(rows, given, known)
             found = Schema.of(cells, given, known)

@@ -21,11 +21,7 @@ LARGEST_UNSCALED = 16  # images within it may be standardised already
 def from_npz(paths: list[Path], keys: Keys) -> Contents:
     if keys.text or keys.categorical or keys.label_time:
         raise InputError(f"{paths[0]} has no columns for dataset.text, categorical or label_time. Save it as a table.")
-    return joined(paths, [read_npz(path, keys) for path in paths])
-
-
-def joined(paths: list[Path], parts: list[dict[str, np.ndarray]]) -> Contents:
-    """From each file's inputs, labels and, perhaps, subclasses and moments."""
+    parts = [_arrays(path, keys) for path in paths]
     train, test = (f"{part['inputs'].dtype} of shape {part['inputs'].shape[1:]}" for part in (parts[0], parts[-1]))
     if train != test:
         raise InputError(f"{paths[-1]} holds {test}, but the training set {train}. Save both alike.")
@@ -50,7 +46,7 @@ def _brightest(images: np.ndarray) -> float:
     return 2.0 ** max(8, int(images.max()).bit_length()) - 1
 
 
-def read_npz(path: Path, keys: Keys) -> dict[str, np.ndarray]:
+def _arrays(path: Path, keys: Keys) -> dict[str, np.ndarray]:
     label, subclass, ignore = keys.label or "label", keys.subclass, keys.ignore
     check_file(path)
     try:

@@ -17,20 +17,17 @@ from bench.data.files.contents import Contents
 from bench.data.files.copies import exported_twice, groups_of, originals_of, without_chains
 from bench.data.files.images import from_folders
 from bench.data.files.notes import data_notes, held_out_notes, stream_notes
-from bench.data.files.npz import from_npz, joined, read_npz
+from bench.data.files.npz import from_npz
 from bench.data.files.tables import from_cells, read_cells
 from bench.metrics.log import UNKNOWN
-from bench.tables.cells import Cells, Separator
+from bench.tables.cells import Cells
 from bench.tables.formats.files import is_parquet_folder
 from bench.tables.infer.keys import Keys
 from bench.tables.infer.label_copies import check_no_copy
-from bench.tables.labels import LabelCase
 from bench.tables.schema import Schema
 from bench.tables.table import Table
 
 STREAM_TEST_SHARE = 0.2
-Name = str | int | None  # Hydra reads a name such as 2024 as a number
-Names = list[str | int | float] | str | int | float | None
 
 
 def load(
@@ -41,28 +38,10 @@ def load(
     copies: Literal["together", "anywhere", "unscored"] = "together",
     scale: Literal["standard", "none"] = "standard",
     size: Count | None = None,
-    schema: str | Schema | None = None,
-    label: str = "label",
-    subclass: Name = None,
-    time: Name = None,
-    label_time: Name = None,
-    group: Name = None,
-    text: Names = None,
-    categorical: Names = None,
-    ignore: Names = None,
-    keep: Names = None,
-    pending: Names = None,
-    label_case: LabelCase | None = None,
-    decimal: Literal["comma", "point"] | None = None,
-    day_first: bool | None = None,
-    time_format: str | None = None,
-    header: bool = True,
-    separator: Separator | None = None,
-    encoding: str | None = None,
-    sheet: Name = None,
+    **table_keys: Any,
 ) -> Dataset:
-    """conf/dataset/file.yaml explains the keys."""
-    keys = keys_of(locals())
+    """conf/dataset/file.yaml explains the keys. Those that describe the table are the schema's."""
+    keys = keys_of(table_keys)
     samples = read(paths_of(path, test_path), keys, size)
     samples = labels.with_classes(samples, keys, path, test_path)
     originals = originals_of(samples)
@@ -83,10 +62,9 @@ def load(
     return replace(data, copy_of=unscored, stream_notes=stream_notes(originals, unscored))
 
 
-def keys_of(option: dict[str, Any]) -> Keys:
-    """Of a whole `dataset` option. Its usual label gives way to a schema's, and to that of a format such as ARFF."""
-    given = {key: value for key, value in option.items() if key in Keys.__dataclass_fields__}
-    return Keys.of(given | {"label": None if option.get("label") == "label" else option.get("label")})
+def keys_of(given: dict[str, Any]) -> Keys:
+    """The config's usual label gives way to a schema's, and to that of a format such as ARFF."""
+    return Keys.of(given | {"label": None} if given.get("label") == "label" else given, prefix="dataset.")
 
 
 def paths_of(path: str, test_path: str | None) -> list[Path]:
@@ -102,6 +80,8 @@ def form_of(path: Path) -> Literal["folder", "npz", "table"]:
 def read(paths: list[Path], keys: Keys, size: int | None = None) -> Contents:
     """Every row, with its label as it is written."""
     forms = set(map(form_of, paths))
+    if len(forms) > 1:
+        raise InputError(f"{paths[0]} and {paths[1]} are of different kinds. Save the training and test sets alike.")
     if size and forms != {"folder"}:
         raise InputError("dataset.size scales the images of a folder only. Leave it out.")
     for key in ("subclass", "time", "label_time", "group", "text", "categorical") if "folder" in forms else ():
@@ -113,8 +93,6 @@ def read(paths: list[Path], keys: Keys, size: int | None = None) -> Contents:
         return from_cells(files, Schema.of(files[0], keys, known), keys)
     if keys.schema is not None:
         raise InputError("Only a table has a schema. Leave dataset.schema out.")
-    if len(forms) > 1:
-        return joined(paths, [_arrays(path, keys) for path in paths])
     return from_folders(paths, size) if forms == {"folder"} else from_npz(paths, keys)
 
 
@@ -189,19 +167,6 @@ def _divided(
         cause, key = ("groups", "dataset.group") if samples.groups is not None else ("different rows", "dataset.copies")
         raise InputError(f"{path} has too few {cause} to keep some apart for a test. Add rows, or check {key}.")
     return test, unused
-
-
-def _arrays(path: Path, keys: Keys) -> dict[str, np.ndarray]:
-    """One of two files in different formats. Only plain numbers and images mean the same in both."""
-    if path.suffix.lower() == ".npz":
-        return read_npz(path, keys)
-    samples = read([path], keys)
-    inputs = samples.inputs
-    if samples.originals or (isinstance(inputs, Table) and (inputs.categories.size or inputs.timestamps.size)):
-        raise InputError(f"{path} and the other file have different formats. Save the training and test sets alike.")
-    arrays = {key: getattr(samples, key) for key in ("labels", "subclasses", "moments", "groups")}
-    arrays["inputs"] = inputs.numbers if isinstance(inputs, Table) else inputs
-    return {key: values for key, values in arrays.items() if values is not None}
 
 
 def in_rows(values: np.ndarray | Table, rows: np.ndarray) -> np.ndarray | Table:

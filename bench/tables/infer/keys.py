@@ -9,6 +9,8 @@ from bench.tables.cells import FileFormat, Separator, normal
 from bench.tables.labels import LabelCase, LabelRule
 from bench.tables.values import text_of
 
+OTHER_KEYS = ("_target_", "path", "test_path", "test_share", "split_seed", "copies", "scale", "size")  # of `dataset`
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -36,17 +38,23 @@ class Keys:
     schema: Any = None  # a Schema or its file
 
     @staticmethod
-    def of(given: dict[str, Any]) -> "Keys":
+    def of(given: dict[str, Any], prefix: str = "") -> "Keys":
         """One name may stand for a list of one. Hydra reads a name such as 2024 as a number."""
         kinds, values = get_type_hints(Keys), {}
+        given = {key: value for key, value in given.items() if key not in OTHER_KEYS}
         if unknown := given.keys() - kinds.keys():
-            raise InputError(f"There is no key {min(unknown)}.", remedy=f"Choose from: {', '.join(kinds)}.")
+            raise InputError(
+                f"Unknown key {prefix}{min(unknown)}.", remedy=f"Choose from: {', '.join([*OTHER_KEYS[1:], *kinds])}."
+            )
         for key, value in ((key, value) for key, value in given.items() if value is not None):
             if kinds[key] == list[str]:
-                value = list(map(text_of, [value] if isinstance(value, str | int | float) else value))
+                value = [value] if isinstance(value, str | int | float) else list(value)
+                if None in value:  # Hydra reads NULL so
+                    raise InputError(f"{prefix}{key} lists nothing.", remedy=f"Quote it: \"{prefix}{key}=['NULL']\".")
+                value = [text_of(str(name)) for name in value]
             elif kinds[key] == str | None:
                 value = str(value)
-            values[key] = checked(key, value, kinds[key])
+            values[key] = checked(prefix + key, value, kinds[key])
         return Keys(**values)
 
     def file_format(self, known: FileFormat) -> FileFormat:
