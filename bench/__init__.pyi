@@ -66,6 +66,8 @@ from .online.baselines.bagging import UOB as UOB
 from .online.baselines.latest import Latest as Latest
 from .online.baselines.rebalanced import Rebalanced as Rebalanced
 from .online.baselines.refit import Refit as Refit
+from .online.decisions.rules import Budget as Budget
+from .online.decisions.rules import Costs as Costs
 from .online.grove.estimator import Grove as Grove
 from .online.predictor import Predictor as Predictor
 from .online.prototypes.estimator import Prototypes as Prototypes

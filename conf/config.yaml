@@ -13,6 +13,7 @@ defaults:
   - model: mlp
   - augment: none
   - trainer: replay
+  - decision: learner
   - latent: none
   - experiment: none
   - method: none

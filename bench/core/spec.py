@@ -89,12 +89,14 @@ class RunSpec:
     augment: FrozenOption | None = None
     pretraining: FrozenOption | None = None  # the keys under `trainer.pretrain`
     latent: FrozenOption | None = None
+    decision: FrozenOption | None = None  # None for the learner's own
 
     @staticmethod
     def of(config: Config) -> "RunSpec":
         trainer = dict(config["trainer"])
         optional = {group: config[group] for group in (*NETWORK_GROUPS, "latent")}
         optional["pretraining"] = trainer.pop("pretrain", None)
+        optional["decision"] = config.get("decision") or None  # a stored config may have none
         return RunSpec(
             data=DataSpec.of(config),
             learner=FrozenOption(config["learner"]),

@@ -46,6 +46,11 @@ PLACES = {
     "label rule": "bench.tables.labels:LabelRule",
     "column": "bench.tables.column:Column",
     "schema": "bench.tables.schema:Schema",
+    "decider": "bench.online.decisions.decider:Decider",
+    "recent mix": "bench.online.decisions.mix:RecentMix",
+    "pacer": "bench.online.decisions.pacer:Pacer",
+    "budget": "bench.online.decisions.rules:Budget",
+    "costs": "bench.online.decisions.rules:Costs",
 }
 TAGS = {place: tag for tag, place in PLACES.items()}
 

@@ -13,8 +13,10 @@ from bench.core.spec import Option
 from bench.data.dataset import Dataset
 from bench.data.events import Schedule
 from bench.data.scenario import Scenario
+from bench.online.answers import Answers
+from bench.online.decisions.rules import Decision
 from bench.online.embedding import Embedding
-from bench.online.predictor import Answers, Predictor
+from bench.online.predictor import Predictor
 from bench.online.readers import ImageReader, RowReader, TableReader
 from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
 from bench.tables.table import Table
@@ -47,12 +49,14 @@ class Delivery:
         """Of one sample, for a learner that takes no raw values."""
         return (self.vectorizer.width,) if isinstance(self.vectorizer, DenseVectorizer) else self.data.shape
 
-    def new_predictor(self, estimator: Any, encoder_option: Option, batch_size: int) -> Predictor:
+    def new_predictor(
+        self, estimator: Any, encoder_option: Option, batch_size: int, decision: Decision | None
+    ) -> Predictor:
         origin, embedding = self.data.origin, Embedding(dict(encoder_option)) if encoder_option else None
         reader: RowReader = ImageReader(origin.shape, origin.divisor, origin.size, embedding)
         if origin.schema:
             reader = TableReader(origin.schema, embedding)
-        return Predictor.of_run(estimator, self.scenario.class_names, reader, self.vectorizer, batch_size)
+        return Predictor.of_run(estimator, self.scenario.class_names, reader, self.vectorizer, batch_size, decision)
 
     def teach(self, predictor: Predictor, ids: np.ndarray) -> None:
         times = self.data.seconds(ids) if predictor.tags.takes_times else None
@@ -84,9 +88,13 @@ def predictions_of(predictor: Predictor, data: Dataset, ids: np.ndarray) -> np.n
 
 
 def answers_of_all(
-    predictors: Sequence[Predictor], data: Dataset, ids: np.ndarray, needs_probabilities: bool = True
+    predictors: Sequence[Predictor],
+    data: Dataset,
+    ids: np.ndarray,
+    needs_probabilities: bool = True,
+    spends: bool = False,
 ) -> list[Answers | Diverged]:
-    """The predictors share each chunk of rows while it is in the cache."""
+    """The predictors share each chunk of rows while it is in the cache. If it `spends`, they count against a budget."""
     parts: list[list[Answers]] = [[] for _ in predictors]
     failures: dict[int, Diverged] = {}
     for first in range(0, len(ids) if predictors else 0, ROWS_AT_ONCE):
@@ -96,7 +104,10 @@ def answers_of_all(
                 parts[number].append(predictor.answer(rows, needs_probabilities))
             except Diverged as diverged:
                 failures[number] = diverged
-    return [failures.get(number) or Answers.joined(own) for number, own in enumerate(parts)]
+    return [
+        failures.get(number) or predictors[number].decide(Answers.joined(own), spends)
+        for number, own in enumerate(parts)
+    ]
 
 
 def _at_hand(scenario: Scenario, is_offline: bool) -> np.ndarray:

@@ -15,6 +15,13 @@ class Predict(NamedTuple):
     ids: np.ndarray
 
 
+class Serve(NamedTuple):
+    """Answer these samples, which are not scored."""
+
+    after: int
+    ids: np.ndarray
+
+
 class TaskEnd(NamedTuple):
     after: int
     ids: np.ndarray
@@ -25,7 +32,7 @@ class Checkpoint(NamedTuple):
     position: int  # how much of the stream has passed
 
 
-Event = Predict | TaskEnd | Checkpoint
+Event = Predict | Serve | TaskEnd | Checkpoint
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class Schedule:
     checkpoints: list[Checkpoint]  # the last ends the run
     task_ends: Sequence[TaskEnd] = ()
     predictions: Sequence[Predict] = ()
+    unscored: Sequence[Serve] = ()
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -47,7 +55,7 @@ class Schedule:
 
     def events(self) -> Iterator[Event]:
         """At one pause, a task ends before the learner is asked anything."""
-        kinds: list[Sequence[Event]] = [self.task_ends, self.predictions, self.checkpoints]
+        kinds: list[Sequence[Event]] = [self.task_ends, self.unscored, self.predictions, self.checkpoints]
         return heapq.merge(*kinds, key=lambda event: event.after)
 
 

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from bench.data.delivery import answers_of_all
-from bench.data.events import Checkpoint, Predict, TaskEnd
+from bench.data.events import Checkpoint, Predict, Serve, TaskEnd
 from bench.engine.scoring import Scorecard
 from bench.engine.trial import Cohort, Trial, cohort_of
 
@@ -31,13 +31,15 @@ def _run(cohort: Cohort, trials: Sequence[Trial], cards: Sequence[Scorecard], pr
             match event:
                 case TaskEnd():
                     trials[number].end_task(event.ids)
+                case Serve():
+                    trials[number].serve(event.ids)
                 case Predict():
-                    cards[number].predicted(event, *answers_of_all([trials[number].predictor], data, event.ids))
+                    cards[number].predicted(event, trials[number].serve(event.ids))
                 case Checkpoint():
                     due.append(number)
         reached = list(dict.fromkeys(due))
         is_last = any(cards[number].checkpoints_left == due.count(number) for number in reached)
-        predictors = [trials[number].predictor for number in reached]
+        predictors = [trials[number].ready_for_held_out(batches) for number in reached]
         answers = answers_of_all(predictors, data, held_out, needs_probabilities=is_last)
         for number in due:
             cards[number].checkpoint(answers[reached.index(number)])

@@ -9,7 +9,7 @@ from bench.data.events import Predict
 from bench.data.scenario import Scenario
 from bench.engine.trial import Trial
 from bench.metrics.log import UNKNOWN, PredictionLog
-from bench.online.predictor import Answers
+from bench.online.answers import Answers
 
 WIDE_COUNTS = 10**6  # larger stacks of confusion matrices are stored in the smallest integer type
 MOST_DOUBLES = 2 * 10**7  # more probabilities than these are kept in single precision

@@ -17,7 +17,7 @@ from bench.engine.machine import describe_machine
 from bench.engine.scoring import Scorecard, confusions
 from bench.engine.trial import Trial, cohort_of, session
 from bench.metrics.classification import log_metrics
-from bench.metrics.jackknife import left_out_scores
+from bench.metrics.jackknife import left_out_decisions, left_out_scores
 from bench.metrics.log import UNKNOWN, PredictionLog
 from bench.neural.pretrain import Pretrained, pretraining_of
 from bench.neural.trainers import NoRehearsal
@@ -86,6 +86,8 @@ def _record(card: Scorecard, before: np.ndarray | None, model: Any, seconds: flo
     arrays, saved = _counts(card, log) | trial.arrays(), {}
     if scenario.is_prequential or scenario.data.file_rows is not None:  # the report then judges by the rows
         arrays |= left_out_scores(log, scenario.is_scored_in_time_order)
+        if trial.predictor.decision:
+            arrays |= left_out_decisions(log, scenario.is_scored_in_time_order, trial.predictor.stakes)
     if before is not None:
         arrays["confusion_before"] = confusions(scenario, [scenario.held_out], [before])[0]
     if isinstance(model, InputError):
@@ -108,7 +110,7 @@ def _facts(trial: Trial, log: PredictionLog) -> dict[str, Any]:
             "held_out": len(scenario.held_out),
             "pending": int(np.count_nonzero(data.subclasses == UNKNOWN)),
         },
-        "metrics": log_metrics(log, scenario.is_prequential),
+        "metrics": log_metrics(log, scenario.is_prequential, trial.predictor.stakes),
         "in_time_order": scenario.is_scored_in_time_order,
         "notes": scenario.notes,
         **trial.facts(),

@@ -7,19 +7,22 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from bench.core.errors import InputError
+from bench.core.errors import Diverged, InputError
 from bench.core.options import build, target_of
 from bench.core.seeds import generator
 from bench.core.sizes import footprint
 from bench.core.spec import Option, RunSpec
-from bench.data.delivery import Delivery, PlainCohort, predictions_of
+from bench.data.delivery import Delivery, PlainCohort, answers_of_all, predictions_of
 from bench.data.events import Schedule, cut
 from bench.data.scenario import make_scenario
+from bench.engine import decisions
 from bench.neural.marker import TorchLearner
 from bench.neural.pretrain import Pretrained
 from bench.neural.trainers import NoRehearsal, Offline, Trainer
 from bench.online import saved
+from bench.online.answers import Answers
 from bench.online.estimators import seeded, tags_of
+from bench.online.predictor import Predictor
 
 if TYPE_CHECKING:
     from bench.neural.harness import Harness
@@ -82,7 +85,8 @@ class Trial:
         self.harness = harness(spec, self.trainer, self.delivery, start) if harness else None
         if self.harness:
             estimator = self.harness.estimator
-        self.predictor = self.delivery.new_predictor(estimator, spec.data.encoder, self.trainer.batch_size)
+        decision = decisions.decision_of(spec.decision, self.scenario)
+        self.predictor = self.delivery.new_predictor(estimator, spec.data.encoder, self.trainer.batch_size, decision)
 
     def warm_up(self) -> None:
         """Import and compile, which is no part of a run's seconds."""
@@ -97,16 +101,19 @@ class Trial:
             self.start = self.measured()
         before = self.start.predictions if self.start else None
         if not harness:
-            self.schedule = self.trainer.schedule(self.scenario, NoRehearsal(), False, rng)
+            self._follow(self.trainer.schedule(self.scenario, NoRehearsal(), False, rng))
             return before
         harness.learner._start_stream(earlier, rng)
         if harness.learner.needs_task_ends and len(earlier):
             self.end_task(earlier)
-        self.schedule = self.trainer.schedule(self.scenario, harness.memory, harness.learner.needs_task_ends, rng)
-        if before is not None and harness.may_answer_unlike_its_start:
+        self._follow(self.trainer.schedule(self.scenario, harness.memory, harness.learner.needs_task_ends, rng))
+        if before is not None and (harness.may_answer_unlike_its_start or self.predictor.decision):
             before = self._held_out_predictions()
         harness.seed_globals(self.spec.seed, "noise")  # a run that may draw from these is alone in its cohort
         return before
+
+    def _follow(self, schedule: Schedule) -> None:
+        self.schedule = decisions.with_unscored(schedule, self.predictor, self.scenario, self.trainer.batch_size)
 
     def _pretrain(self, ids: np.ndarray) -> None:
         if self.harness:
@@ -129,6 +136,17 @@ class Trial:
         """These samples as the learner gets them."""
         return self.predictor.numbers(self.delivery.data.take(ids))
 
+    def serve(self, ids: np.ndarray) -> Answers | Diverged:
+        """Rows of the stream, as they pass."""
+        return answers_of_all([self.predictor], self.delivery.data, ids, spends=True)[0]
+
+    def ready_for_held_out(self, batches: int) -> Predictor:
+        """Once it has learned that many batches."""
+        if len(self.scenario.held_out):
+            learned = np.append(self.scenario.pretraining, self.schedule.ids[: self.schedule.rows_before(batches)])
+            decisions.prepare_for_held_out(self.predictor, self.delivery, learned)
+        return self.predictor
+
     def end_task(self, ids: np.ndarray) -> None:
         if self.harness:
             self.harness.learner.end_task(*self.harness.tensors(self.numbers(ids), ids))
@@ -149,6 +167,7 @@ class Trial:
         return self.harness.latent_arrays(self.start) if self.harness and self.start else {}
 
     def saved_predictor(self) -> dict[str, np.ndarray]:
+        self.predictor.decider.awaited = decisions.labels_to_come(self.scenario, self.schedule)
         arrays, stream = saved.to_arrays(self.predictor), self.scenario.stream
         if self.harness:
             self.harness.check_copy(arrays, self.numbers(stream[:: -(-len(stream) // COMPARED_ROWS)]))

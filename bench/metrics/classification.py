@@ -4,22 +4,26 @@ import numpy as np
 
 from bench.metrics.blocks import Blocks
 from bench.metrics.counts import count_by_window
+from bench.metrics.decisions import Decisions, Stakes
 from bench.metrics.log import PredictionLog
-from bench.metrics.registry import OfScores, OfWindows, of_kind
+from bench.metrics.registry import OfDecisions, OfScores, OfWindows, of_kind
 from bench.metrics.scores import Scores
 
 CALIBRATION_BINS = 10
 
 
-def log_metrics(log: PredictionLog, in_time: bool) -> dict[str, float]:
+def log_metrics(log: PredictionLog, in_time: bool, stakes: Stakes | None = None) -> dict[str, float]:
     """Those that a run must store, since its counts do not decide them. An undefined one is left out."""
     log = log.labelled()
     found: dict[str, float] = {}
     if in_time:
         by_window = count_by_window(log.label, log.prediction, len(log.classes))
         found |= {metric.name: float(metric.formula(by_window)) for metric in of_kind(OfWindows)}
+    whole = Blocks(np.zeros(len(log), int), 1, np.bincount(log.label))
+    decisions = Decisions(log.label, log.prediction, stakes or Stakes(), whole)
+    found |= {metric.name: float(metric.formula(decisions)[0]) for metric in of_kind(OfDecisions)}
     if log.probabilities is not None:
-        scores = Scores(log.label, log.probabilities, Blocks(np.zeros(len(log), int), 1, np.bincount(log.label)))
+        scores = Scores(log.label, log.probabilities, whole)
         found |= {metric.name: float(metric.formula(scores)[0]) for metric in of_kind(OfScores)}
     return {name: value for name, value in found.items() if not np.isnan(value)}
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from bench.metrics.blocks import TIME_BLOCKS, Blocks, cuts, windows
 from bench.metrics.counts import Counts, count
+from bench.metrics.decisions import Decisions, Stakes
 from bench.metrics.log import PredictionLog
-from bench.metrics.registry import OfCounts, OfScores, OfWindows, of_kind
+from bench.metrics.registry import OfCounts, OfDecisions, OfScores, OfWindows, of_kind
 from bench.metrics.scores import Scores, ranked_classes
 from bench.metrics.uncertainty import Estimate, Estimates
 
@@ -74,6 +75,9 @@ class Jackknife:
             if (key := f"left_out_{unit}_{of_scores.name}") in stored:
                 values = stored[key]
                 yield of_scores.name, Estimate.of(values[0], values[1:], blocks, of_scores.reach * doubt / ranked)
+        for of_decisions in of_kind(OfDecisions):
+            if (key := f"left_out_{unit}_{of_decisions.name}") in stored:
+                yield of_decisions.name, Estimate.of(stored[key][0], stored[key][1:], blocks, 0)
 
     def _estimate(
         self, metric: Callable[[Counts], np.ndarray], counts: Counts, blocks: Blocks, doubt: float
@@ -102,5 +106,15 @@ def left_out_scores(log: PredictionLog, in_time: bool) -> dict[str, np.ndarray]:
         scores = Scores(log.label, log.probabilities, blocks)
         for metric in of_kind(OfScores):
             if not np.isnan((values := metric.formula(scores))[0]):
+                found[f"left_out_{unit}_{metric.name}"] = values
+    return found
+
+
+def left_out_decisions(log: PredictionLog, in_time: bool, stakes: Stakes) -> dict[str, np.ndarray]:
+    """The like for the metrics of a decision."""
+    log, found = log.labelled(), {}
+    for unit, blocks in cuts(log.row, log.label, log.group, in_time).items():
+        for metric in of_kind(OfDecisions):
+            if not np.isnan((values := metric.formula(Decisions(log.label, log.prediction, stakes, blocks)))[0]):
                 found[f"left_out_{unit}_{metric.name}"] = values
     return found

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from bench.metrics import counts, history, recall, scores
+from bench.metrics import counts, decisions, history, recall, scores
 
-PERCENT, UNBOUNDED = (0, 100), (0, math.inf)
+PERCENT, UNBOUNDED, ANY = (0, 100), (0, math.inf), (-math.inf, math.inf)
 
 
 class IntervalRule(Enum):
@@ -40,7 +40,7 @@ class Metric:
 
     @property
     def is_in_percent(self) -> bool:
-        return self.bounds != UNBOUNDED
+        return self.bounds[1] < math.inf
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,13 @@ class OfScores(Metric):
     needs: str = "two classes, and a learner that gives probabilities"
 
 
+@dataclass(frozen=True)
+class OfDecisions(Metric):
+    """The run computes and stores it, since it alone knows what its decision was made for."""
+
+    formula: Callable[[decisions.Decisions], np.ndarray]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fact(Metric):
     """The engine records it under this name."""
@@ -119,6 +126,10 @@ _ENTRIES = (
     OfScores("roc_auc", scores.roc_auc, title="ROC AUC", can_rank=True, reach=50),
     OfScores("pr_auc", scores.pr_auc, title="PR AUC", can_rank=True, reach=100),
     OfScores("log_loss", scores.log_loss, can_rank=True, higher_is_better=False, bounds=UNBOUNDED, digits=3),
+    OfDecisions("precision_at_budget", decisions.precision_at_budget, can_rank=True, needs="decision=budget"),
+    OfDecisions(
+        "cost", decisions.cost, can_rank=True, needs="decision=cost", higher_is_better=False, bounds=ANY, digits=3
+    ),
 )
 METRICS: dict[str, Metric] = {metric.name: metric for metric in _ENTRIES}
 Kind = TypeVar("Kind", bound=Metric)

@@ -66,6 +66,10 @@ class Classes(Storable):
             classes = self._extended([new[text] for text in in_order(new)])
         return classes, np.array([*map(classes._position, distinct), UNKNOWN], dtype=np.int64)[codes]
 
+    def position_of(self, name: Any) -> int | None:
+        """None unless it names one of these classes."""
+        return None if (position := self._position(name)) == UNKNOWN else position
+
     def named(self, positions: np.ndarray) -> np.ndarray:
         if {type(name) for name in self.names} in ({int}, {float}, {bool}):
             return np.array(self.names)[positions]

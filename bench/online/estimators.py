@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
+from bench.tables.table import Table
+
+EXPECTED_CLASSES = 8  # sizes the evidence of categories, where more classes may come
 
 
 @dataclass(frozen=True)
@@ -18,10 +22,17 @@ class Tags:
     takes_columns: bool = False  # partial_fit(columns=...) in the first call: what the features are named
     takes_ids: bool = False  # partial_fit(ids=...): the samples' places in a run's data
     answers_untrained: bool = False  # it answers before its first batch too
+    assumes_equal_classes: bool = False  # in its probabilities, which a predictor then brings to the recent mix
 
 
 def tags_of(estimator: Any) -> Tags:
     return Tags(*(bool(getattr(estimator, tag.name, False)) for tag in fields(Tags)))
+
+
+def new_vectorizer(tags: Tags, like: Table, classes: int) -> Vectorizer:
+    if tags.takes_raw:
+        return RawVectorizer(like)
+    return DenseVectorizer(like, EXPECTED_CLASSES if tags.takes_new_classes else classes)
 
 
 def as_estimator(model: Any) -> Any:

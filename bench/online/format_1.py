@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.core.codec import Reader
 from bench.online.classes import Classes
+from bench.online.decisions.decider import Decider
 from bench.tables import dates, values
 from bench.tables.column import Column
 from bench.tables.encode.categories import Vocabulary
@@ -33,6 +34,7 @@ class Format1Reader(Reader):
                     "_time": asked["time"],
                     "vectorizer": vectorizer,
                     "_early": None,
+                    "decider": Decider(None, adds_mix=False),  # its users may have set a cut on its probabilities
                 }
                 if vocabulary := getattr(getattr(vectorizer, "one_hot", vectorizer), "vocabulary", None):
                     schema = _with_formats_of(vocabulary, state["reader"].schema)

@@ -3,44 +3,34 @@
 import contextlib
 import copy
 import functools
-import logging
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.core.codec import Storable
 from bench.core.errors import Diverged, InputError, worded
+from bench.metrics.decisions import Stakes
 from bench.metrics.log import UNKNOWN
 from bench.online import saved
+from bench.online.answers import Answers, answers_of, blind_answers
+from bench.online.checks import check_fixed_classes, check_order, check_untrained, note_unknown
 from bench.online.classes import Classes
+from bench.online.decisions.decider import Decider
+from bench.online.decisions.rules import Decision
 from bench.online.early_rows import EarlyRows
-from bench.online.estimators import Tags, as_estimator, tags_of
+from bench.online.estimators import Tags, as_estimator, new_vectorizer, tags_of
 from bench.online.readers import RowReader, Rows, TableReader, as_batch, index_of, reader_for
-from bench.tables.cells import Cells, normal, some
-from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
+from bench.tables.cells import Cells
+from bench.tables.encode.vectorizers import RawVectorizer, Vectorizer
 from bench.tables.schema import Schema
 from bench.tables.table import Table
 from bench.tables.values import text_of
 
-log = logging.getLogger(__name__)
-EXPECTED_CLASSES = 8  # sizes the evidence of categories, where more classes may come
 ROWS_AT_ONCE = 4096
-
-
-class Answers(NamedTuple):
-    prediction: np.ndarray  # positions among the classes
-    probabilities: np.ndarray | None
-
-    @staticmethod
-    def joined(parts: list["Answers"]) -> "Answers":
-        if len(parts) == 1:
-            return parts[0]
-        prediction = np.concatenate([np.empty(0, dtype=np.int64), *(part.prediction for part in parts)])
-        probabilities = [part.probabilities for part in parts if part.probabilities is not None]
-        return Answers(prediction, np.concatenate(probabilities) if probabilities else None)
+NAME_IT = "Correct the name or, if that class is still to come, give Predictor(classes=[...])."
 
 
 def _by_a_schema(key: str, value: Any) -> str:
@@ -53,6 +43,7 @@ class Predictor(Storable):
     `estimator` is any classifier with `partial_fit`, or one of River's. `classes` names the classes in advance, for
     an estimator that cannot add one later. `encoder` turns texts or images into vectors. `time` names a column that
     holds each row's time, and is no feature. Without a `schema`, the predictor infers one from its first rows.
+    `decision` is a Budget or Costs, in place of the learner's own choice.
 
     >>> import bench, pandas as pd
     >>> orders = pd.DataFrame({"amount": [9, 12, 950, 870], "shop": ["a", "b", "a", "c"]})
@@ -69,6 +60,7 @@ class Predictor(Storable):
         encoder: Callable[[Any], Any] | None = None,
         time: str | None = None,
         schema: Schema | str | os.PathLike[str] | None = None,
+        decision: Decision | None = None,
     ) -> None:
         schema = Schema.given(schema)
         if schema and time and getattr(schema.with_role("time"), "name", None) != time:
@@ -76,6 +68,9 @@ class Predictor(Storable):
         if schema and not schema.features:
             raise InputError("The schema has no feature. Give that role to a column.")
         self.estimator, self._classes = as_estimator(estimator), Classes(classes, schema.labels if schema else None)
+        if decision and not hasattr(self.estimator, "predict_proba"):
+            raise InputError("This learner has no probabilities to decide by. Leave the decision out, or use another.")
+        self.decider = Decider(decision, adds_mix=tags_of(self.estimator).assumes_equal_classes)
         self._encoder, self._time = encoder, None if schema else time
         self.reader: RowReader | None = TableReader.of(schema, encoder) if schema else None
         self.vectorizer: Vectorizer | None = None
@@ -85,13 +80,19 @@ class Predictor(Storable):
 
     @staticmethod
     def of_run(
-        estimator: Any, classes: list[str], reader: RowReader, vectorizer: Vectorizer | None, batch_size: int
+        estimator: Any,
+        classes: list[str],
+        reader: RowReader,
+        vectorizer: Vectorizer | None,
+        batch_size: int,
+        decision: Decision | None = None,
     ) -> "Predictor":
         """A run has read all its data, so its columns are decided."""
-        predictor = Predictor(estimator)
+        predictor = Predictor(estimator, decision=decision)
         predictor._classes = Classes(classes, reader.schema.labels if isinstance(reader, TableReader) else None)
         predictor.reader, predictor.vectorizer, predictor.batch_size = reader, vectorizer, batch_size
         predictor.is_trained = predictor.tags.answers_untrained
+        predictor.decider.check(predictor._classes, "Name one of them.")
         return predictor
 
     def __getstate__(self) -> dict[str, Any]:
@@ -106,45 +107,71 @@ class Predictor(Storable):
         return self._classes.named(np.arange(len(self._classes)))
 
     @property
+    def decision(self) -> Decision | None:
+        return self.decider.decision
+
+    @property
+    def stakes(self) -> Stakes:
+        return self.decider.stakes(self._classes)
+
+    @property
     def schema(self) -> Schema | None:
         """By which it reads a table's rows."""
         return self.reader.schema if isinstance(self.reader, TableReader) else None
 
     @worded(_by_a_schema)
     def learn(self, rows: Any, labels: Any) -> "Predictor":
-        """Rows whose label has not arrived are skipped. Rows that are refused change nothing."""
+        """Rows whose label has not arrived only count against a budget. Rows that are refused change nothing."""
         batch = as_batch(rows, self.reader)
         classes, positions = self._classes.with_those_of(labels)
         if len(positions) != len(batch):
             raise InputError(f"There are {len(batch):,} rows and {len(positions):,} labels. Give one label a row.")
         if not len(known := np.flatnonzero(positions != UNKNOWN)):
+            self._count_pending(batch)
             return self
-        _check_order(index_of(rows, self.reader), labels)
-        self._check_can_learn(classes)
+        check_order(index_of(rows, self.reader), labels)
+        if not self.is_trained and self.batch_size is None:
+            check_untrained(self.estimator)
+        if not self.tags.takes_new_classes:
+            check_fixed_classes(classes, self._classes if self.is_trained else None)
         if isinstance(batch, Cells) and (self._early or self._may_begin_to_decide()):
             name = getattr(labels, "name", None)
             self._learn_early(batch.take(known), positions[known], classes, None if name is None else str(name))
+            self._count_pending(batch.take(np.flatnonzero(positions == UNKNOWN)))
             return self
         reader = self.reader or reader_for(batch, self._encoder)
         read, times = reader.read(batch), self._times(reader, batch)
         if isinstance(batch, Cells) and isinstance(reader, TableReader):
-            _note_unknown(tuple(batch.names), reader.schema)
+            note_unknown(tuple(batch.names), reader.schema)
         self.reader, self._classes, self._early = reader, classes, None
-        self._learn_in_batches(read, positions, times, known)
+        self._learn_in_batches(read, positions, times, np.arange(len(positions)))
         return self
 
     @worded(_by_a_schema)
     def predict(self, rows: Any) -> np.ndarray:
-        """Each row's class, by name."""
-        return self._classes.named(self._answer_raw(as_batch(rows, self.reader)).prediction)
+        """Each row's class, by name. It changes nothing. A budget takes the rows as coming one after another."""
+        self.decider.check(self._classes, NAME_IT)
+        return self._classes.named(self.decide(self._answer_raw(as_batch(rows, self.reader))).prediction)
+
+    @worded(_by_a_schema)
+    def observe(self, rows: Any, ids: Any = None) -> pd.DataFrame:
+        """The columns `prediction` and `p_CLASS`, by id. The rows count against a budget now, not with their labels."""
+        self.decider.check(self._classes, NAME_IT)
+        own = self._answer_raw(as_batch(rows, self.reader))
+        if ids is not None and np.shape(ids) != own.prediction.shape:
+            raise InputError(f"There are {len(own.prediction):,} rows and {np.size(ids):,} ids. Give one id a row.")
+        answers = self.decide(own, spends=True)
+        self.decider.awaited += len(answers.prediction)
+        return answers.frame(self._classes, index_of(rows, self.reader) if ids is None else pd.Index(ids))
 
     @worded(_by_a_schema)
     def predict_proba(self, rows: Any) -> pd.DataFrame:
         """A column for each class, with the index of the rows."""
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError("This learner names a class, and has no probabilities. Use predict, or another learner.")
-        probabilities = self._answer_raw(as_batch(rows, self.reader)).probabilities
-        return pd.DataFrame(probabilities, index_of(rows, self.reader), self._classes.names)
+        own = self._answer_raw(as_batch(rows, self.reader)).probabilities
+        assert own is not None
+        return pd.DataFrame(self.decider.probabilities(own), index_of(rows, self.reader), self._classes.names)
 
     def save(self, path: saved.File) -> None:
         """To a path, which is written whole or not at all, or to an open binary file."""
@@ -163,7 +190,7 @@ class Predictor(Storable):
         self, rows: Rows, labels: np.ndarray, times: np.ndarray | None = None, ids: np.ndarray | None = None
     ) -> None:
         if isinstance(rows, Table) and self.vectorizer is None:
-            self.vectorizer = self._new_vectorizer(rows)
+            self.vectorizer = new_vectorizer(self.tags, rows, len(self._classes))
         extras: dict[str, Any] = {}
         if not self.is_trained and not self.tags.takes_new_classes:
             extras["classes"] = np.arange(len(self._classes))
@@ -176,23 +203,19 @@ class Predictor(Storable):
         if self.tags.takes_ids:
             extras["ids"] = ids
         self.estimator.partial_fit(self.numbers(rows, labels), labels, **extras)
+        self.decider.learn(labels)
         self.is_trained = True
 
     def answer(self, rows: Rows, needs_probabilities: bool = True) -> Answers:
-        """Before anything is learned, all classes are equally likely."""
-        count, has_scores = len(self._classes), hasattr(self.estimator, "predict_proba")
+        """The learner's own. Before anything is learned, all classes are equally likely."""
         if not self.is_trained:
-            uniform = np.full((len(rows), count), 1 / count)
-            return Answers(np.zeros(len(rows), dtype=np.int64), uniform if has_scores else None)
-        if not needs_probabilities and hasattr(self.estimator, "best_classes"):
-            return Answers(self.estimator.best_classes(self.numbers(rows)), None)
-        if not has_scores:
-            return Answers(np.asarray(self.estimator.predict(self.numbers(rows)), dtype=np.int64), None)
-        probabilities = np.zeros((len(rows), count))
-        probabilities[:, self.estimator.classes_] = self.estimator.predict_proba(self.numbers(rows))
-        if not np.isfinite(probabilities).all():
-            raise Diverged("its probabilities are not finite. Try a larger trainer.batch_size, or another estimator.")
-        return Answers(probabilities.argmax(axis=1), probabilities)
+            return blind_answers(self.estimator, len(rows), len(self._classes))
+        needs_probabilities = needs_probabilities or self.decision is not None
+        return answers_of(self.estimator, self.numbers(rows), len(self._classes), needs_probabilities)
+
+    def decide(self, own: Answers, spends: bool = False) -> Answers:
+        """The predictor's answers, from the learner's. If it `spends`, the rows count against a budget."""
+        return self.decider.decide(own, self._classes, spends)
 
     def numbers(self, rows: Rows, labels: np.ndarray | None = None) -> np.ndarray:
         """What the estimator is given. With labels, the vectorizer learns from the rows first."""
@@ -200,11 +223,6 @@ class Predictor(Storable):
             assert self.vectorizer
             rows = self.vectorizer.transform(rows, labels)
         return rows.reshape(len(rows), -1)
-
-    def _new_vectorizer(self, like: Table) -> Vectorizer:
-        if self.tags.takes_raw:
-            return RawVectorizer(like)
-        return DenseVectorizer(like, EXPECTED_CLASSES if self.tags.takes_new_classes else len(self._classes))
 
     def _may_begin_to_decide(self) -> bool:
         """A schema that names its label is final."""
@@ -220,16 +238,18 @@ class Predictor(Storable):
         if before and before.features != schema.features:
             cells, sizes = early.cells(), [len(call.positions) for call in early.calls]
             read, times, positions = reader.read(cells), self._times(reader, cells), early.positions()
-            self._start_afresh(early.untrained)
+            self._start_afresh(early.untrained, rows_again=sum(sizes[:-1]))
         self.reader, self._classes, self._early = reader, classes, None if early.is_full(schema) else early
         for call in np.split(np.arange(len(cells)), np.cumsum(sizes)[:-1]):
             self._learn_in_batches(read, positions, times, call)
 
-    def _start_afresh(self, untrained: Any) -> None:
+    def _start_afresh(self, untrained: Any, rows_again: int) -> None:
         """In place, since the user may hold the estimator too."""
         vars(self.estimator).clear()
         vars(self.estimator).update(vars(copy.deepcopy(untrained)))
         self.vectorizer, self.is_trained = None, False
+        self.decider.forget_labels()
+        self.decider.awaited += rows_again
 
     def _times(self, reader: RowReader, rows: Any) -> np.ndarray | None:
         return reader.times(rows) if self.tags.takes_times else None
@@ -238,7 +258,25 @@ class Predictor(Storable):
         size = self.batch_size or ROWS_AT_ONCE
         with self._session():
             for batch in np.split(rows, range(size, len(rows), size)):
-                self.learn_read(read[batch], positions[batch], None if times is None else times[batch])
+                could_answer, known = self.is_trained, batch[positions[batch] != UNKNOWN]
+                if could_answer:
+                    self._count(read, batch)
+                if len(known):
+                    self.learn_read(read[known], positions[known], None if times is None else times[known])
+                if self.is_trained and not could_answer:  # a budget needs some scores to rank the next row against
+                    self._count(read, batch)
+
+    def _count(self, read: Rows, rows: np.ndarray) -> None:
+        """Against a budget, as they would be answered now."""
+        if len(rows := self.decider.uncounted(rows)):
+            with contextlib.suppress(Diverged):  # the learner may have seen too few rows to answer
+                self.decide(self.answer(read[rows]), spends=True)
+
+    def _count_pending(self, rows: Any) -> None:
+        if self.decider.pacer and self.is_trained and self.reader and len(rows):
+            with contextlib.suppress(InputError):  # a row without a label is never refused
+                nothing = np.full(len(rows), UNKNOWN)
+                self._learn_in_batches(self.reader.read(rows), nothing, None, np.arange(len(rows)))
 
     def _answer_raw(self, rows: Any) -> Answers:
         if self.reader is None or not self.is_trained:
@@ -255,41 +293,6 @@ class Predictor(Storable):
             ) from None
         return Answers.joined(parts)
 
-    def _check_can_learn(self, classes: Classes) -> None:
-        if not self.is_trained and self.batch_size is None and hasattr(self.estimator, "classes_"):
-            raise InputError("The estimator has learned already, from rows in another encoding. Give a new one.")
-        if self.tags.takes_new_classes:
-            return
-        if len(classes) < 2:
-            raise InputError(
-                "This learner has a fixed number of classes, and the first rows have only one. "
-                "Name them all, as in Predictor(estimator, classes=[...])."
-            )
-        if self.is_trained and len(classes) > len(self._classes):
-            raise InputError(
-                f"This learner has a fixed number of classes, and {classes.names[len(self._classes)]!r} is not among "
-                f"its {len(self._classes)}. Train it with all classes, as in Predictor(estimator, classes=[...]), "
-                "or use one that takes new ones, such as bench.Grove."
-            )
-
     def _session(self) -> contextlib.AbstractContextManager[Any]:
         """A torch learner brings the settings and generators under which it ran."""
         return self.estimator.session() if hasattr(self.estimator, "session") else contextlib.nullcontext()
-
-
-def _check_order(index: pd.Index | None, labels: Any) -> None:
-    """If only one of the two was sorted, pairing by position is wrong. If an index was reset, pairing by index is."""
-    if index is None or not isinstance(labels, pd.Series):
-        return
-    if not index.equals(labels.index) and set(index) == set(labels.index):
-        raise InputError(
-            "The rows and the labels have the same index in different orders. Give labels.loc[rows.index] to pair "
-            "them by index, or labels.to_numpy() to pair them by position."
-        )
-
-
-@functools.lru_cache(maxsize=64)  # so that it is said once
-def _note_unknown(names: tuple[str, ...], schema: Schema) -> None:
-    known = {normal(column.name) for column in schema.columns}
-    if unknown := [name for name in names if normal(name) not in known]:
-        log.warning("The predictor's columns are decided, so it does not learn from %s.", some(unknown))

@@ -8,7 +8,17 @@ from bench.core.store import Record
 from bench.metrics.counts import Counts
 from bench.metrics.history import History
 from bench.metrics.recall import Recalls
-from bench.metrics.registry import METRICS, Fact, OfCounts, OfHistory, OfRecalls, OfScores, OfWindows, of_kind
+from bench.metrics.registry import (
+    METRICS,
+    Fact,
+    OfCounts,
+    OfDecisions,
+    OfHistory,
+    OfRecalls,
+    OfScores,
+    OfWindows,
+    of_kind,
+)
 
 COUNTED = ["class_of", "shares", "arrived", "memory_counts", "confusion", "confusion_before", "confusion_last_label"]
 TablePart = dict[str, Any]  # one run's rows, by column
@@ -20,6 +30,7 @@ def measure(record: Record) -> tuple[dict[str, float], dict[str, TablePart]]:
     run = History(arrays)
     metrics, stored = dict.fromkeys(METRICS, np.nan), facts.get("metrics", {})
     metrics |= {metric.name: stored.get(metric.name, np.nan) for metric in (*of_kind(OfWindows), *of_kind(OfScores))}
+    metrics |= {metric.name: stored.get(metric.name, np.nan) for metric in of_kind(OfDecisions)}
     metrics |= {metric.name: facts.get(metric.name, np.nan) for metric in of_kind(Fact)}
     metrics |= {metric.name: metric.formula(run) for metric in of_kind(OfHistory)}
     metrics |= {name: values[-1] for name, values in _at_checkpoints(run.total_counts, run.totals).items()}

@@ -9,7 +9,7 @@ import pandas as pd
 
 SETTING = ["experiment", "dataset", "split", "diversity", "stream", "imbalance", "evaluation"]  # the problem
 METHOD = ["method", "learner", "encoder", "memory", "retrieval", "loss", "model", "augment", "trainer", "latent"]
-METHOD += ["protocol"]
+METHOD += ["decision", "protocol"]
 IDENTITY = ["dataset", "dataset.path", "dataset.name"]  # what tells data sets apart; other keys say how one is read
 PACKED = {".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4"}
 

@@ -1,2 +1,2 @@
 _target_: bench.Grove
-balanced: true  # probabilities for equally common classes; false: calibrated to the recent mix
+balanced: true  # it decides as if the classes were equally common; false: for the most probable class

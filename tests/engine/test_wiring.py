@@ -28,6 +28,8 @@ AROUND = {
     "imbalance=flip": "learner=slda stream=shuffled",
     "learner=refit": "learner.every=40 learner.window=60 imbalance.factors=[0.07] diversity.classes=2 stream=shuffled",
     "learner=sklearn": "stream=shuffled",
+    "decision": "learner=prototypes stream=shuffled diversity=none",
+    "decision=cost": "learner=oob stream=shuffled diversity=none",
     "latent": f"{DRIFT} latent.steps=2",
     "latent=none": DRIFT,
     "trainer": "trainer.steps_per_batch=1",
@@ -58,7 +60,7 @@ OTHER = {
     "evict": "any_full", "clustering": "kmeans", "every": 25, "size": 30, "minority": 3, "factors": [0.06],
     "latent": "features", "any_full": "largest", "kmeans": "spectral", "rho": 1.0, "samples": 2, "refit_every": 3,
     "rate": 1.0, "estimator": {"_target_": "sklearn.naive_bayes.GaussianNB"}, "strength": 1e4,
-    "joined": "separate",
+    "joined": "separate", "positive": "3", "costs": {"3": {"0": 1e9}},
     "_target_": None, "device": None, "engine": None,  # what runs and where; test_cohorts.py covers the engines
 }  # fmt: skip
 # The files of the other data sets and the hub's encoders are in tests/data.

@@ -19,7 +19,7 @@ FEWEST_ROWS = 5  # fewer do not show which value is the outlier
 class OnlineBagging(StreamClassifier):
     """Each member learns each row a Poisson number of times. The rate depends on the time-decayed class sizes."""
 
-    takes_raw = True
+    takes_raw = assumes_equal_classes = True
     trees_: HoeffdingTrees
     scaler_: Scaler
     sizes_: np.ndarray

@@ -22,6 +22,8 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
     [[0.5, 0.5]]
     """
 
+    assumes_equal_classes = True
+
     def __init__(
         self,
         estimator: Any,

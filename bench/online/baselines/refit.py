@@ -56,6 +56,10 @@ class Refit(StreamClassifier):
     def takes_raw(self) -> bool:  # type: ignore[override]
         return self.estimator is None or handles_columns(self.estimator)
 
+    @property
+    def assumes_equal_classes(self) -> bool:
+        return self.estimator is None or getattr(self.estimator, "class_weight", None) == "balanced"
+
     def partial_fit(
         self,
         X: ArrayLike,

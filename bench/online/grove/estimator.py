@@ -25,8 +25,8 @@ class Grove(StreamClassifier):
     """A classifier for skewed, drifting tables, with one setting for all. docs/grove.md is the guide.
 
     Rows hold raw numbers, NaN for gaps, and codes 0, 1, 2, ... in the columns that `categorical_features` lists by
-    position. Any call may bring new classes. The probabilities assume equally common classes. With
-    `balanced=False` they are calibrated to the recent mix.
+    position. Any call may bring new classes. It treats the classes as equally common, and a Predictor adds the recent
+    mix to its probabilities. With `balanced=False` its own follow that mix, and it names the most probable class.
 
     >>> grove = Grove(random_state=0).partial_fit([[1.0], [2.0], [8.0], [9.0]], ["low", "low", "high", "high"])
     >>> grove.predict([[1.5], [8.5]]).tolist()
@@ -41,6 +41,10 @@ class Grove(StreamClassifier):
         self.balanced = balanced
         self.categorical_features = categorical_features
         self.random_state = random_state
+
+    @property
+    def assumes_equal_classes(self) -> bool:
+        return bool(self.balanced)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A column for each of `classes_`. A class that was named but has had no row gets 0."""

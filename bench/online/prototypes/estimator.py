@@ -30,7 +30,7 @@ class Prototypes(Storable, ClassifierMixin, BaseEstimator):
     ['b']
     """
 
-    takes_new_classes = True
+    takes_new_classes = assumes_equal_classes = True
 
     def __init__(self, per_class: Count = 30, shrinkage: Shrinkage = 0.02, scale: bool = True) -> None:
         self.per_class = per_class
