@@ -114,6 +114,9 @@ class River(Storable, ClassifierMixin, BaseEstimator):
         try:
             for row, label in zip(self._rows(X), y.tolist(), strict=True):
                 self.estimator.learn_one(row, label)
+        except KeyError as error:
+            cause = f"River's estimator asks for {error}, but a gap is left out of a row, and free text is hashed."
+            raise InputError(cause, remedy="Fill the gaps in its pipeline, or make the text a category.") from error
         except TypeError as error:
             if not self.categorical_features:
                 raise

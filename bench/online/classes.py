@@ -52,7 +52,8 @@ class Classes(Storable):
 
     def with_those_of(self, labels: Any) -> tuple["Classes", np.ndarray]:
         """These classes and any new ones, and each label's position among them. One that has not arrived is UNKNOWN."""
-        labels = np.array(labels, dtype=object, ndmin=1)
+        are_times = isinstance(labels, np.ndarray) and labels.dtype.kind in "mM"  # NumPy would make numbers of them
+        labels = np.array(pd.Index(labels.ravel()) if are_times else labels, dtype=object, ndmin=1)
         if labels.ndim != 1:
             raise InputError(f"The labels have the shape {labels.shape}. Give one for each row.")
         try:

@@ -24,6 +24,7 @@ from bench.tables.values import NO_VALUE, text_of
 MOST_ROWS, MOST_CELLS = 20_000, 500_000  # at either, the columns are decided
 GROWTH = 1.125  # a review is due once the rows have grown by this factor, and after any call that brings news
 WATCHED_ROWS = 2_000  # up to here, it is news at once that a column has begun or ceased to repeat
+WATCHED_KEYS = 100  # where more keys come and go, another waits for the next review
 BULK = ("columns", "positions", "sizes")  # saved as JSON: in the codec, each cell would take ten times as long
 HELD_BACK = "it equals the labels so far"
 
@@ -60,7 +61,9 @@ class EarlyRows(Storable):
         if schema is None:
             return later, later._reviewed(cells, positions, names, None)
         is_due = later.rows >= GROWTH * self.rows_when_reviewed or later.rows <= FEWEST_ROWS or later.is_full(schema)
-        if is_due or later.repeating != self.repeating or later._is_news(schema, cells, positions, names):
+        has_changed = later.repeating != self.repeating or len(later.columns) > len(self.columns)
+        is_due = is_due or (has_changed and len(later.optional) <= WATCHED_KEYS)
+        if is_due or later._is_news(schema, cells, positions, names):
             return later, later._reviewed(later.cells(), np.array(later.positions), names, schema)
         return later, schema
 
@@ -88,14 +91,12 @@ class EarlyRows(Storable):
             self.repeating = {name for name, column in self.columns.items() if _repeats(column)}
 
     def _is_news(self, schema: Schema, cells: Cells, positions: np.ndarray, names: list[str]) -> bool:
-        """A new column, a first value, a difference from the labels, or a cell that the schema did not foresee."""
-        known = {column.name: column for column in schema.columns}
-        if not known.keys() >= set(cells.names):
-            return True
-        held = {name for name in cells.names if known[name].why == HELD_BACK}
+        """A first value, a difference from the labels, or a cell that the schema did not foresee."""
+        why = {column.name: column.why for column in schema.columns}
+        held = {name for name in cells.names if why.get(name) == HELD_BACK}
         if held and not held.issubset(self._held_back(cells, positions, names)):
             return True
-        if any(known[name].why == EMPTY and not is_empty(Profile(cells, at)) for at, name in enumerate(cells.names)):
+        if any(why.get(name) == EMPTY and not is_empty(Profile(cells, at)) for at, name in enumerate(cells.names)):
             return True
         try:
             table = schema.read(cells)
@@ -112,6 +113,8 @@ class EarlyRows(Storable):
         held = self._held_back(cells, positions, names)
         if len(held) >= len(cells.names) - bool(self.time):  # there would be nothing to learn from
             held = [name for name in held if normal(name) in USUAL_NAMES]
+        if self._is_full(len(cells.names)) and len(np.unique(positions)) == 1:  # any constant equals one class
+            held = [name for name in held if normal(name) in (*USUAL_NAMES, normal(self.labels_name or ""))]
         mixed = [one.name for one in schema.columns if one.mixed and one.why != EMPTY] if schema else []
         keys, known = Keys(time=self.time, ignore=held), self.given.columns if self.given else ()
         columns = Inference(cells, keys, known, is_open=True, mixed=mixed).columns()
@@ -122,8 +125,9 @@ class EarlyRows(Storable):
             found = Schema(tuple(replace(one, optional=one.name in self.optional) for one in columns))
         if not found.features:
             raise InputError(f"{cells.source} has no column to learn from.", remedy="Give at least one feature.")
-        if len(found.features) > 1 and not self.given:
-            check_no_copy(found.read(cells), positions, cells.source, flags_only=True)
+        if len(found.features) > 1:
+            are_computed = set(names) == {"True", "False"}  # as by comparing a column with one of its values
+            check_no_copy(found.read(cells), positions, cells.source, flags_only=not are_computed)
         self.rows_when_reviewed = self.rows
         return found
 

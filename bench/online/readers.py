@@ -140,7 +140,7 @@ def _is_one_row(cells: pd.Series, reader: RowReader | None) -> bool:
     if not isinstance(reader, TableReader):
         return False
     needed = [column.name for column in reader.schema.features if not column.optional]
-    return bool(needed) and all(name in cells.index for name in needed)
+    return bool(needed) and set(map(str, cells.index)).issuperset(needed)
 
 
 def reader_for(rows: Any, encoder: Any) -> RowReader:

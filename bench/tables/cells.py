@@ -190,7 +190,10 @@ def in_arrow(values: Any) -> Values:
             return list(values)
     values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     if pa.types.is_dictionary(values.type):
-        values = pa.chunked_array([chunk.dictionary_decode() for chunk in values.chunks], values.type.value_type)
+        kind = pa.large_string() if pa.types.is_string_view(values.type.value_type) else values.type.value_type
+        values = pa.chunked_array([chunk.dictionary.cast(kind).take(chunk.indices) for chunk in values.chunks], kind)
+    if getattr(values.type, "extension_name", None) == "arrow.uuid":
+        return values.to_pylist()
     becomes_text = pa.types.is_null(values.type) or pa.types.is_string_view(values.type)
     return values.cast(pa.large_string()) if becomes_text else values
 

@@ -22,6 +22,7 @@ CLOCK = re.compile(
     r"(?:\s?(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?",
     re.IGNORECASE,
 )
+HOUR = re.compile("%[HI]")  # in a format
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|utc$|gmt$")
 
@@ -39,8 +40,11 @@ def microseconds_of(cell: Any, form: str = ISO) -> int:
     if ISO_START.match(text) and not form.startswith("%Y-%d"):
         with contextlib.suppress(ValueError):
             return _since_1970(dt.datetime.fromisoformat(text))
+    if hour := HOUR.search(form):
+        with contextlib.suppress(ValueError, re.error):
+            return _since_1970(dt.datetime.strptime(text, form))
     day, clock = day_and_clock(text)
-    if (start := _day(day, form)) is None:
+    if (start := _day(day, form[: hour.start()] if hour else form)) is None:
         raise ValueError(f"cannot read {text[:40]!r} as a date in the format {form!r}")
     return start + clock
 

@@ -158,6 +158,10 @@ class Schema(Storable):
     def _complete(self, cells: Cells) -> Cells:
         """With gaps, or a sparse file's zeros, in the columns that may be absent."""
         found = cells.find_all(self._feature_names)
+        if not set(cells.names).issuperset(self._feature_names):  # `t` is no spelling of `T` where both are columns
+            taken = {column.name for column in self.columns}
+            pairs = zip(self._feature_names, found, strict=True)
+            found = [None if at is None or _is_another(cells.names[at], own, taken) else at for own, at in pairs]
         if None not in found:
             return cells
         absent = [column for column, index in zip(self.features, found, strict=True) if index is None]
@@ -200,6 +204,10 @@ class Schema(Storable):
         if set(map(type, columns)) == {list} and set(map(type, itertools.chain(*columns))) <= {float, int}:
             return np.ascontiguousarray(np.array(columns, dtype=float).T)
         return None
+
+
+def _is_another(name: str, wanted: str, taken: set[str]) -> bool:
+    return name != wanted and name in taken
 
 
 def cells_of(rows: Any, keys: Keys, known: Schema | None = None) -> Cells:

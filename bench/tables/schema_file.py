@@ -73,6 +73,10 @@ def _column(name: str, entry: Any, place: str) -> Column:
     if column.format and not owners:
         choices = ", ".join(FORMATS.get(column.kind, ())) + (" or such as %d/%m/%Y" * (column.kind == "timestamp"))
         raise InputError(f"there is no format {column.format!r}.", place=place, remedy=f"Use {choices or 'none'}.")
+    if column.width < 1:
+        raise InputError(f"width is {column.width}.", place=place, remedy="Give the length of the lists.")
+    if "text" in column.mixed:
+        raise InputError("text cannot be mixed.", place=place, remedy="Use number, timestamp and category.")
     if column.kind not in owners:
         column = replace(column, format=None)
     if column.kind != "number":

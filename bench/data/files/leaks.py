@@ -5,7 +5,7 @@ import pandas as pd
 
 from bench.core.errors import InputError, Setting
 from bench.tables.cells import some
-from bench.tables.infer.ids import FEWEST_ROWS
+from bench.tables.infer.ids import FEWEST_ROWS, SURE, is_named_as_id
 from bench.tables.table import Table
 
 EXAMINED_ROWS = 5000
@@ -37,6 +37,28 @@ def question_of_clocks(table: Table, labels: np.ndarray, is_test: np.ndarray, pa
         Setting("If it is a feature that the file is sorted by", "keep", clocks),
         place=path,
     )
+
+
+def check_no_stamped_copies(table: Table, labels: np.ndarray, path: str) -> None:
+    """Exports that overlap may each stamp their rows. Then a copy shares its id, its label and most of its cells."""
+    columns = {column.name: values for column, values in table.single_columns()}
+    chance = 1 - np.square(pd.Series(labels).value_counts(normalize=True)).sum()  # that two labels differ
+    for name in [column.name for column in table.columns if is_named_as_id(column.name) and not column.kept]:
+        ids = pd.factorize(columns[name])[0] if name in columns else np.arange(len(labels))
+        first = np.unique(ids, return_index=True)[1][ids - ids.min()]
+        later = np.flatnonzero(first != np.arange(len(ids)))
+        if chance * len(later) < SURE or (labels[later] != labels[first[later]]).any():
+            continue
+        codes = {other: pd.factorize(values)[0] for other, values in columns.items() if other != name}
+        stamps = [other for other, own in codes.items() if (own[later] != own[first[later]]).any()]
+        if 0 < len(stamps) <= len(codes) / 2:
+            raise InputError(
+                f"rows with the same {name!r} share their label, and differ only in {some(stamps)}.",
+                Setting("If they are copies", "ignore", stamps),
+                Setting("If they are events of one user or the like", "group", name),
+                Setting("If neither", "keep", [name]),
+                place=path,
+            )
 
 
 def strong_columns(table: Table, labels: np.ndarray, originals: np.ndarray) -> list[str]:

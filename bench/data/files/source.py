@@ -45,9 +45,11 @@ def load(
     samples = read(paths_of(path, test_path), keys, size)
     samples = labels.with_classes(samples, keys, path, test_path)
     originals = originals_of(samples)
-    rows, question = np.unique(originals[samples.labels != ""]), None
-    rows = rows[samples.labels[rows] != ""]
+    labelled, question = np.flatnonzero(samples.labels != ""), None
+    rows = np.sort(labelled[np.unique(originals[labelled], return_index=True)[1]])
     if isinstance(table := samples.inputs, Table) and len(rows):
+        if samples.groups is None:
+            leaks.check_no_stamped_copies(table[rows], samples.labels[rows], path)
         check_no_copy(table[rows], samples.labels[rows], path)
         if samples.moments is None:
             question = leaks.question_of_clocks(table[rows], samples.labels[rows], rows >= samples.first_file, path)

@@ -1,5 +1,6 @@
 """What most deployed systems do: fit a batch classifier again, now and then, on the latest rows."""
 
+import warnings
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from bench.online.classifier import StreamClassifier, category_mask, few_rows_a_
 from bench.online.estimators import seeded
 from bench.tables.encode.vectorizers import Vectorizer
 
+FEW_ROWS = 100
 MOST_CATEGORIES = 255  # that scikit-learn's boosting takes in a column
 
 
@@ -167,6 +169,8 @@ class Refit(StreamClassifier):
                     f"{type(self.estimator).__name__} cannot be fitted on the window's {len(rows):,} rows: {error} "
                     "Change its arguments, or widen the window."
                 ) from error
+            if len(rows) >= FEW_ROWS:
+                warnings.warn(f"Refit names one class until its estimator can be fitted: {error}", stacklevel=2)
 
     def _readable(self, rows: np.ndarray) -> np.ndarray:
         """For the default boosting, rare categories become gaps, and a column of nothing but gaps a constant."""

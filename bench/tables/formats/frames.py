@@ -29,12 +29,17 @@ def as_cells(rows: Any, source: str = SOURCE, with_kinds: bool = True) -> Cells:
     if not is_table(rows):
         raise InputError(f"{source} is a {type(rows).__name__}.", remedy="Give a DataFrame, or a list of dicts.")
     if isinstance(rows, Mapping) and rows and all(np.ndim(values) for values in rows.values()):
+        if len(set(map(len, rows.values()))) > 1:
+            raise InputError(f"{source} has columns of different lengths.", remedy="Give each a cell for every row.")
         rows = pd.DataFrame(rows)
     if isinstance(rows, pd.DataFrame):
         return _of_pandas(rows, source, with_kinds)
     if isinstance(rows, Mapping | list | tuple | pd.Series):
         return of_dicts([rows] if isinstance(rows, Mapping) else list(rows), source)
-    return of_arrow(pa.table(rows), source)
+    try:
+        return of_arrow(pa.table(rows), source)
+    except pa.ArrowException as error:
+        raise InputError(f"{source} has a type that cannot be read: {error}.", remedy="Cast that column.") from None
 
 
 def of_arrow(table: pa.Table, source: str) -> Cells:
@@ -84,7 +89,8 @@ def _of_pandas(frame: pd.DataFrame, source: str, with_kinds: bool) -> Cells:
 def _suits_arrow(column: pd.Series) -> bool:
     """Arrow would take a period for a number, and one of pandas.cut's bins for an object with two parts."""
     kind = column.cat.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
-    return column.dtype != object and not isinstance(kind, pd.PeriodDtype | pd.IntervalDtype)
+    is_object = column.dtype == object or (isinstance(kind, pd.ArrowDtype) and pa.types.is_struct(kind.pyarrow_dtype))
+    return not is_object and not isinstance(kind, pd.PeriodDtype | pd.IntervalDtype)
 
 
 def _count(rows: Any) -> np.ndarray:

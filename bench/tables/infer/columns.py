@@ -1,5 +1,6 @@
 """Give each column of a table its role and its kind."""
 
+import contextlib
 import functools
 from collections.abc import Collection
 from dataclasses import replace
@@ -12,7 +13,7 @@ from bench.tables.cells import Cells, normal
 from bench.tables.column import Column, Role
 from bench.tables.infer import kinds
 from bench.tables.infer.decimal_marks import DecimalMarks
-from bench.tables.infer.ids import FEWEST_ROWS, is_named_as_id, why_id
+from bench.tables.infer.ids import FEWEST_ROWS, why_id
 from bench.tables.infer.keys import Keys
 from bench.tables.infer.profile import Profile
 from bench.tables.labels import LabelRule
@@ -56,6 +57,8 @@ class Inference:
 
     def check_rows(self) -> None:
         """Stop at rows that are no samples."""
+        if not len(self.cells):
+            raise InputError(f"{self.cells.source} has no rows.", remedy="Give some to infer from.")
         if self._label is not None:
             _check_header(self.cells, self._label)
             _check_total(self.cells, self._label)
@@ -95,6 +98,8 @@ class Inference:
         profile, why = self.profiles[name], f"named by the key {key}"
         if key in ("time", "label_time"):
             return replace(kinds.time(profile, self.keys, self.marks), role=ROLES[key], why=why)
+        if key == "ignore":
+            return self._ignored(profile, why)
         if key in ROLES:
             return Column(name, ROLES[key], "category", why=why)
         if key == "text":
@@ -113,13 +118,21 @@ class Inference:
     def _as_known(self, name: str, is_kept: bool) -> Column:
         """The saved schema's column, as far as the keys leave it."""
         if name not in self.known:
-            return Column(name, "ignored", "category", why=UNLISTED)
+            return self._ignored(self.profiles[name], UNLISTED)
         column, taken = self.known[name], {ROLES.get(key) for key in self.named.values()} - {"ignored"}
         if column.role in taken:
             return replace(column, role="ignored", why=f"another column is the {column.role}")
         if is_kept and column.role in ("feature", "id", "ignored"):
             column = replace(column, role="feature", kept=True)
         return kinds.overruled(column, self.keys)
+
+    def _ignored(self, profile: Profile, why: str) -> Column:
+        """With its kind where that is clear, since the user may make it a feature later."""
+        column = Column(profile.name, kind="category")
+        if profile.name not in self.cells.nominal and not kinds.is_empty(profile):
+            with contextlib.suppress(InputError):
+                column = kinds.feature(profile, self.keys, self.marks)
+        return replace(column, role="ignored", why=why)
 
     def _feature(self, profile: Profile) -> Column:
         try:
@@ -139,12 +152,8 @@ class Inference:
     def _unless_id(self, column: Column) -> Column:
         if column.name in self.cells.row_names:
             return replace(column, role="id", why="the index of a pandas frame")
-        if self.is_open and (column.kind != "number" or column.mixed or not is_named_as_id(column.name)):
+        if self.is_open or not (why := why_id(column, self.cells, self._classes, lambda: self._different_rows)):
             return column
-        if not (why := why_id(column, self.cells, self._classes, lambda: self._different_rows)):
-            return column
-        if self.is_open:
-            return kinds.categories(self.profiles[column.name], f"{why}; as a category, it counts once it does")
         return replace(column, role="id", why=why)
 
     @functools.cached_property

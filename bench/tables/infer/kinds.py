@@ -160,11 +160,15 @@ def _checked(profile: Profile, column: Column, is_time: bool = False) -> Column:
             setting = Setting("If these are dates", "time_format", "FORMAT")
             remedy = "A time is a number, or a date such as 2024-01-31 18:00."
             raise InputError(error.cause, setting, place=error.place, remedy=remedy) from None
+        ignore = Setting("If it is no feature", "ignore", [column.name])
+        if column.format == values.LIST:
+            remedy = "A list holds numbers, as many in each cell. Join any other into one text."
+            raise InputError(error.cause, ignore, place=error.place, remedy=remedy) from None
         units = " If it is a number, remove units and thousands marks." if column.format in PERCENT else ""
-        raise (InputError if column.format == values.LIST else MixedKinds)(
+        raise MixedKinds(
             error.cause,
             Setting("If the column holds categories", "categorical", [column.name]),
-            Setting("If it is no feature", "ignore", [column.name]),
+            ignore,
             place=error.place,
             remedy=error.remedy + units,
         ) from None
