@@ -163,7 +163,7 @@ class Predictor(Storable):
             raise InputError(f"There are {len(own.prediction):,} rows and {np.size(ids):,} ids. Give one id a row.")
         answers = self.decide(own, spends=True)
         self.decider.awaited += len(answers.prediction)
-        return answers.frame(self._classes, index_of(rows, self.reader) if ids is None else pd.Index(ids))
+        return answers.frame(self._classes, index_of(rows, self.reader) if ids is None else pd.Index(ids, name="id"))
 
     @worded(_by_a_schema)
     def predict_proba(self, rows: Any) -> pd.DataFrame:

@@ -39,8 +39,8 @@ def share_after(labels):
     return mix.applied_to(np.ones((1, 2)))[0, 1]
 
 
-def test_the_mix_follows_a_storm_within_a_hundred_rows():
-    assert share_after(np.append(np.arange(3000) % 50 == 0, np.arange(100) % 2)) > 0.4
+def test_the_mix_follows_a_storm_within_a_few_hundred_rows():
+    assert share_after(np.append(np.arange(3000) % 50 == 0, np.arange(400) % 2)) > 0.4
 
 
 def test_the_mix_of_a_steady_rare_class_is_not_moved_by_its_latest_row():

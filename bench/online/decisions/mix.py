@@ -5,14 +5,15 @@ import numpy as np
 from bench.core.codec import Storable
 from bench.online.part import extended
 
-SPANS = np.array([50.0, 200.0, 1_000.0, 5_000.0, 50_000.0])  # the rows in which a label's weight fades to 1/e
+# The rows in which a label's weight fades to 1/e. A shorter span would follow the order in which late labels arrive.
+SPANS = np.array([200.0, 1_000.0, 5_000.0, 50_000.0])
 RECORD_SPAN = 5_000
 
 
 class RecentMix(Storable):
     """Fading counts of the labels over several spans, each trusted as far as it has lately foretold the labels.
 
-    So it follows a storm within a few dozen rows, and yet adds no noise to the scores of a steady, rare class.
+    So it follows a storm within a few hundred rows, and yet adds little noise to the scores of a steady, rare class.
     """
 
     def __init__(self) -> None:
