@@ -23,8 +23,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("the verdict").add_argument
     add("--threshold", type=float, default=0.0, help="the fall to tolerate, in points (0)")
     add("--alpha", type=float, default=0.05, help="the chance of any false alarm (0.05)")
-    metrics = ["all", "recall", "precision", "ranking"]
+    metrics = ["all", "recall", "precision", "ranking", "pr_auc"]
     add("--metric", choices=metrics, default="all", help="what is tested in each class (all)")
+    add("--budget", type=float, metavar="SHARE", help="both models flag this share of the rows, such as 0.05")
     add("--group", metavar="COLUMN", help="rows with one value of it, such as a user's, are one unit")
     add("--slice", action="append", default=[], metavar="COLUMN", help="also test accuracy at each of its values")
     add("--large-fall", type=float, metavar="POINTS", help="the fall that holding rules out (the threshold + 5)")
@@ -34,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--label", default="label", help="the column of true classes (label)")
     for side in ("old", "new"):
         add(f"--{side}", help=f"the column of {side} predictions, or how its columns of scores begin ({side})")
-    add("--id", metavar="COLUMN", help="names each sample; a repeated id is refused")
+    add("--id", metavar="COLUMN", help="names each sample, which then counts once (id)")
     add("--classes", type=_names, metavar="A,B,...", help="the classes, in the order of the scores")
     add("--new-class", action="append", default=[], metavar="CLASS", help="a class that the update adds")
     add("--allow-pending", action="store_true", help="leave out and count the rows without a label")

@@ -57,7 +57,7 @@ def false_alarms(trials: int = TRIALS // 2) -> Iterator[dict]:
                 old, new = shared + rng.normal(size=(2, *shared.shape)) / 2
             slices = rng.integers(5, size=len(labels))
             audits.append(bench.audit_predictions(labels, old, new, threshold=threshold, slices=slices))
-        yield {"classes": classes, "samples": n, "threshold": threshold, "scores": not threshold} | _exits(audits)
+        yield {"classes": classes, "samples": n, "threshold": threshold, "scores": not threshold} | exits(audits)
 
 
 def false_alarms_long() -> Iterator[dict]:
@@ -74,14 +74,14 @@ def harmless() -> Iterator[dict]:
             first, second, which = rng.random((3, len(labels)))
             old, new = _answers(labels, first < 0.9), _answers(labels, np.where(which < redrawn, second, first) < 0.9)
             audits.append(bench.audit_predictions(labels, old, new, threshold=2))
-        yield {"classes": classes, "samples": n, "answers changed": 18 * redrawn} | _exits(audits)
+        yield {"classes": classes, "samples": n, "answers changed": 18 * redrawn} | exits(audits)
 
 
 def _answers(labels: np.ndarray, is_right: np.ndarray) -> np.ndarray:
     return np.where(is_right, labels, (labels + 1) % (labels.max() + 1))
 
 
-def _exits(audits: list[bench.Audit]) -> dict[str, float]:
+def exits(audits: list[bench.Audit]) -> dict[str, float]:
     fell, passed = np.mean([(audit.verdict == "fell", audit.passed) for audit in audits], axis=0)
     return {
         "exit 0": round(100 * passed, 1),
@@ -104,7 +104,7 @@ def groups() -> Iterator[dict]:
             draws = np.repeat(rng.random((2, len(user) // together)), together, axis=1)
             old, new = _answers(user % 4, draws[0] < 0.8), _answers(user % 4, draws[1] < 0.8 - fall / 100)
             audits.append(bench.audit_predictions(user % 4, old, new, group=user if grouped else None))
-        yield {"users": users, "rows that err together": together, "fall": fall, "--group": grouped} | _exits(audits)
+        yield {"users": users, "rows that err together": together, "fall": fall, "--group": grouped} | exits(audits)
 
 
 def wiped() -> Iterator[dict]:
@@ -115,7 +115,7 @@ def wiped() -> Iterator[dict]:
             labels = np.repeat(np.arange(classes), [n] + [40] * (classes - 1))
             old = _answers(labels, (labels > 0) | (np.arange(len(labels)) < right * n))
             audits.append(bench.audit_predictions(labels, old, np.maximum(old, 1), threshold=threshold))
-        yield {"classes": classes, "cases": len(audits)} | _exits(audits)
+        yield {"classes": classes, "cases": len(audits)} | exits(audits)
 
 
 def ranking_tails() -> Iterator[dict]:
@@ -218,7 +218,7 @@ def retraining(folder: Path, pairs: int = 20) -> Iterator[dict]:
             [(old.idxmax(axis=1) != new.idxmax(axis=1)).mean() for old, new in itertools.pairwise(scores)]
         )
         accuracy = np.mean([audit.accuracy_before for audit in audits])
-        yield {"trained": name, "accuracy": round(accuracy, 1), "answers changed": round(100 * changed, 1)} | _exits(
+        yield {"trained": name, "accuracy": round(accuracy, 1), "answers changed": round(100 * changed, 1)} | exits(
             audits
         )
 

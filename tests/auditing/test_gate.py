@@ -44,6 +44,7 @@ def test_scores_and_two_files_give_the_result_of_plain_predictions(gate):
     assert gated("", wide) == expected
     first, second = PLAIN[["label", "old"]].rename(columns={"old": "prediction"}).reset_index(), new.reset_index()
     assert gated("--id index", first, second[::-1]) == expected
+    assert gated("--id index", pd.concat([first[5:9], first]), pd.concat([second, second[:1]])) == expected
     PLAIN.assign(new=list(NEW)).to_parquet("lists.parquet")
     assert gated("lists.parquet --classes cat,dog,fox") == expected
     assert bench.audit_predictions(PLAIN["label"], old, NEW, classes=NAMES, metric="recall").flagged == ["dog"]
@@ -51,7 +52,6 @@ def test_scores_and_two_files_give_the_result_of_plain_predictions(gate):
     assert bench.audit_predictions(PLAIN["label"], *logged, classes=NAMES, metric="recall").flagged == ["dog"]
     for tables, reason in [
         ((first, second[1:]), "lacks 1 of the ids"),
-        ((first, pd.concat([second, second[:1]])), "'0' occurs 2 times"),
         ((first, second.assign(label="cat")), "the label is 'dog', but 'cat'"),
         ((first, second.drop(columns="fox")), "none for 'fox'"),
     ]:
@@ -91,6 +91,19 @@ def test_rows_of_one_user_are_one_unit(gate):
     table = "label,old,new,user\n" + "".join(f"{c},{c},{c},{c}{user}\n" for c in "ab" for user in range(20)) * 20
     table += "a,a,b,one\n" * 50
     assert [gate(f"--threshold 2 {flags}", table)["exit_code"] for flags in ("", "--group user")] == [1, 0]
+
+
+def test_rows_that_repeat_an_id_count_once_with_their_latest_label(gate):
+    table = "id,label,old,new\n" + "".join(f"{c}{row},{c},{c},{c}\n" for c in "ab" for row in range(20))
+    table += "late,,a,b\n" + "late,a,a,b\n" * 30 + "late,,a,b\n,b,b,b\n,b,b,b\n"
+    result = gate("", table)
+    assert (result["exit_code"], result["overall"]["support"], result["overall"]["lost"]) == (0, 43, 1)
+    assert gate("--group id --allow-pending", table)["overall"]["support"] == 72
+
+
+def test_a_budget_needs_scores(gate):
+    with pytest.raises(bench.InputError, match="both models' scores"):
+        gate("--budget 0.05", "label,old,new\n1,1,1\n0,0,0\n")
 
 
 def test_slices_and_strictness(gate):

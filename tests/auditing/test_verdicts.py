@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 from support import ROOT
 
 import bench
-from bench.metrics.falls import precision, ranking, recall
+from bench.metrics.falls import pr_auc, precision, ranking, recall
 from bench.metrics.falls.family import shares_of_alpha, weighted_holm
 from bench.metrics.statistics import holm
 
@@ -61,7 +61,17 @@ def test_the_ranking_is_the_area_under_the_curve_however_large_the_logits():
         areas = [100 * roc_auc_score(labels == one, scores[:, one]) for one in range(3)]
         assert found[column].tolist() == pytest.approx(areas)
     sharper = bench.audit_predictions(labels == 0, logits[:, :2], 1000 * logits[:, :2], classes=[True, False])
-    assert sharper.per_test["change"].tolist() == pytest.approx([0] * 5)
+    assert sharper.per_test["change"].tolist() == pytest.approx([0] * 6)
+
+
+def test_pr_auc_is_average_precision_and_a_sample_s_slope_is_its_derivative():
+    rng = np.random.default_rng(0)
+    label = np.arange(40) < 10
+    score = (label + rng.normal(size=40)).round(1)
+    value, slopes = pr_auc.area(label, score)
+    nudged = [average_precision_score(label, score, sample_weight=1 + 1e-6 * row) for row in np.eye(40)]
+    assert value == pytest.approx(average_precision_score(label, score))
+    assert slopes == pytest.approx((np.array(nudged) - value) / 1e-6, abs=1e-6)
 
 
 def test_the_bound_of_the_ranking_inverts_its_test():

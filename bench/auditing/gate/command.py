@@ -26,7 +26,7 @@ from bench.report.document import write_csv
 @worded(as_flag)
 def gate(options: Namespace) -> int:
     """Returns the exit code."""
-    rules = Rules(options.threshold, options.alpha, options.metric, options.large_fall)
+    rules = Rules(options.threshold, options.alpha, options.metric, options.large_fall, options.budget)
     written = {flag: getattr(options, flag) for flag in ("json", "markdown", "broken", "repair")}
     check_outputs([options.file, options.new_file], written)
     files = PredictionFiles(options)
@@ -35,7 +35,8 @@ def gate(options: Namespace) -> int:
         files.labels, files.old, files.new, files.spelling.names(options.new_class), options.allow_unmatched
     )
     outcomes = with_parts(outcomes, files.both_scores(), files.slices, files.group)
-    audit = compare(replace(outcomes, notes=outcomes.notes + files.notes), rules)
+    outcomes = replace(outcomes, notes=outcomes.notes + files.notes, cut_from=files.cut_from)
+    audit = compare(outcomes, rules)
     code = _exit_code(audit, options.strict)
     print(audit)
     lines, repaired = _repair(scores, outcomes, audit, rules) if scores else ([], {})

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bench.auditing.gate.counting import Counter, Outcomes
+from bench.auditing.gate.cuts import is_cut_made_up, with_fair_cut
 from bench.auditing.gate.result import Audit
-from bench.auditing.gate.verdicts import FELL, HELD, INCONCLUSIVE, Rules, Tests, judge, worst_first
+from bench.auditing.gate.verdicts import FELL, HELD, INCONCLUSIVE, Z_95, Rules, Tests, judge, worst_first
 from bench.core.errors import InputError
-from bench.metrics.falls import recall
+from bench.metrics.falls import pr_auc, ranking, recall
 from bench.metrics.falls.chance import answers_like_chance, ranks_like_chance
 from bench.metrics.log import UNKNOWN
 
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 ABSTAINED = "(abstained)"
 FIGURES = ["support", "before", "after", "change", "low", "high"]
 VERDICTS = ["p", "p_holm", "flagged", "verdict", "needed", "suspect"]
+AREAS = ("ranking", "pr_auc")
 WIPED_SUPPORT, WIPED_LOST = 8, 4  # with fewer, a hard class loses its few right samples by chance
 
 
@@ -28,13 +30,17 @@ def compare(outcomes: Outcomes, rules: Rules) -> Audit:
 
 
 def compare_quietly(outcomes: Outcomes, rules: Rules) -> Audit:
+    outcomes = with_fair_cut(outcomes, rules)
     counter, label = Counter(outcomes, rules), outcomes.old.label
     if not counter.known.any():
         raise InputError("Every sample is of a new class, so nothing can be compared. Add samples of the old classes.")
     measured = {"recall": counter.accuracy(label, counter.labelled), "precision": counter.precision()}
-    if ranks := counter.ranking():
-        measured["ranking"] = ranks
+    ranks, precision_areas = counter.areas(ranking.compared), counter.areas(pr_auc.compared)
+    if ranks and precision_areas:
+        measured |= {"ranking": ranks, "pr_auc": precision_areas}
     tested = _chosen(measured, rules.metric)
+    if is_cut_made_up(outcomes, rules) and _ranks_better(measured):  # one class's loss is then the other's gain
+        tested = {name: tests for name, tests in tested.items() if name in AREAS}
     whole = counter.accuracy(np.zeros(len(label), dtype=int), counter.known)
     overall, *judged, per_slice = judge(whole, tested, _slices(counter, outcomes), rules)
     # Unlike a small class, the whole must show that a large fall in the sample is chance.
@@ -55,8 +61,10 @@ def compare_quietly(outcomes: Outcomes, rules: Rules) -> Audit:
         overall=overall.iloc[0].rename(None),
         per_slice=per_slice,
         per_test=tests[["class", "metric", *FIGURES, *VERDICTS]],
-        broken=broken,
+        broken=outcomes.old.row[broken],
         metric=rules.metric,
+        budget=outcomes.budget,
+        alerted=outcomes.alerted,
         large_fall=rules.large,
         pending=int((~counter.labelled).sum()),
         at_chance=_at_chance(outcomes, counter.known, ranks),
@@ -68,8 +76,13 @@ def _chosen(measured: dict[str, Tests], metric: str) -> dict[str, Tests]:
     if metric == "all":  # a class that a model never predicts has no precision, and its recall tells of it
         return {name: tests.only(tests.table["change"].notna().to_numpy()) for name, tests in measured.items()}
     if metric not in measured:
-        raise InputError("The ranking needs both models' scores, and samples of two classes. Add them.")
+        raise InputError(f"The metric {metric} needs both models' scores, and samples of two classes. Add them.")
     return {metric: measured[metric]}
+
+
+def _ranks_better(measured: dict[str, Tests]) -> bool:
+    areas = (measured[name] for name in AREAS if name in measured)
+    return any((ranking.least_drop(tests.against_a_large_fall, Z_95) > 0).all() for tests in areas)
 
 
 def _slices(counter: Counter, outcomes: Outcomes) -> Tests:

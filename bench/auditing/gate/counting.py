@@ -1,6 +1,7 @@
 """Count what changed between two models' answers, for the tests of accuracy, precision and ranking."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from bench.auditing.gate.verdicts import Rules, Tests
 from bench.auditing.scores import Scores
 from bench.metrics.falls import precision, ranking, recall
-from bench.metrics.falls.groups import design_effects
+from bench.metrics.falls.groups import Influence, design_effects
 from bench.metrics.log import UNKNOWN, PredictionLog
 
 
@@ -21,6 +22,17 @@ class Outcomes:
     scores: tuple[Scores, Scores] | None = None  # as given, since large logits would round to equal probabilities
     new_classes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    cut_from: tuple[Scores | None, Scores | None] = (None, None)  # of a model that gave scores, and no predictions
+    budget: float | None = None  # the share of the rows that both flag, where the gate has seen to that
+    alerted: str | None = None  # the class that they flag
+
+    def only(self, rows: np.ndarray) -> "Outcomes":
+        def of(scores: Scores) -> Scores:
+            return Scores(scores.values[rows], scores.classes)
+
+        old, new = (own and of(own) for own in self.cut_from)
+        scores = self.scores and (of(self.scores[0]), of(self.scores[1]))
+        return replace(self, old=self.old[rows], new=self.new[rows], scores=scores, cut_from=(old, new))
 
 
 class Counter:
@@ -68,8 +80,8 @@ class Counter:
             effects = design_effects(precision.influence(label, old, new, size), self._groups(rows), self._nulls)
         return Tests(table, precision, counts, effects).only(support > 0)
 
-    def ranking(self) -> Tests | None:
-        """A test for each class that has samples and that both models score. Of two classes, for the rarer."""
+    def areas(self, compared: Callable[..., tuple[float, float, Influence]]) -> Tests | None:
+        """Under a curve, for each class that has samples and that both models score. Of two classes, for the rarer."""
         if not (scores := self._outcomes.scores):
             return None
         rows = self.known & scores[0].is_scored & scores[1].is_scored
@@ -84,10 +96,8 @@ class Counter:
         groups = None if self._log.group is None else self._groups(rows)
         areas, counts, effects = [], [], []
         for at in tested:
-            is_class = label == at
-            old, new = (ranking.placements(is_class, own.strength(names[at])[rows]) for own in scores)
-            influence = ranking.influence(is_class, old - new)
-            areas.append([100 * old[is_class].mean(), 100 * new[is_class].mean()])
+            before, after, influence = compared(label == at, *(own.strength(names[at])[rows] for own in scores))
+            areas.append([100 * before, 100 * after])
             counts.append(ranking.counts_of(influence))
             effects.append(np.ones((2, 1)) if groups is None else design_effects(influence, groups, self._nulls))
         table = pd.DataFrame(areas, tested, ["before", "after"])

@@ -28,6 +28,8 @@ class AuditEvidence:
     notes: list[str] = field(default_factory=list)
     per_test: pd.DataFrame = field(default_factory=pd.DataFrame)
     at_chance: list[str] = field(default_factory=list)  # of "old" and "new"
+    budget: float | None = None  # the share of alerts at which the models are compared
+    alerted: str | None = None  # the class of those alerts
 
     @property
     def flagged(self) -> list[str]:

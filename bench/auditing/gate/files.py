@@ -1,53 +1,32 @@
 """Read the gate's input: one table with both models' predictions, or one table per model, joined by an id."""
 
-import logging
 from argparse import Namespace
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from bench.auditing.gate import repeats
+from bench.auditing.gate.joining import PredictionFile, joined
 from bench.auditing.names import Spelling, named_by_headers
-from bench.auditing.reading import cells_in, numbers_in, schema_of
+from bench.auditing.reading import numbers_in, schema_of
 from bench.auditing.score_columns import list_scores, spread_scores
 from bench.auditing.scores import Scores, as_scores, is_one_score
-from bench.core.errors import InputError, Setting
+from bench.core.errors import InputError
 from bench.metrics.falls.ranking import placements
-from bench.tables.cells import Cells, named, normal
+from bench.tables.cells import named, normal
 from bench.tables.infer.keys import Keys
 from bench.tables.labels import LabelRule
 
-log = logging.getLogger(__name__)
 SIDES = {"old": ["old", "before"], "new": ["new", "after"]}
 PREDICTION = ["prediction", "pred", "predicted", "predicted label", "y pred"]
 SCORE = ["probability", "probabilities", "prob", "probs", "proba", "score", "scores", "logit", "logits"]
-
-
-@dataclass(frozen=True)
-class PredictionFile:
-    """A table, and which of its rows holds each sample."""
-
-    table: Cells
-    order: np.ndarray
-
-    def has(self, name: str) -> bool:
-        return normal(name) in map(normal, self.table.names)
-
-    def column(self, index: int) -> pd.Categorical:
-        return self.table.texts(index)[self.order]
-
-    def place(self, samples: np.ndarray, index: int) -> str:
-        """Of the first sample that is marked."""
-        return self.table.place(self.order[samples.argmax()], index)
 
 
 class PredictionFiles:
     """`options` are the flags of `bench.gate`."""
 
     def __init__(self, options: Namespace) -> None:
-        self.options, self.sources = options, _joined(options)
+        self.options, (self.sources, self.id) = options, joined(options)
         written = self._labels()
         headers = [name for source in self.sources for name in source.table.names]
         declared = [*(options.classes or []), *named_by_headers(written, headers)]
@@ -55,7 +34,7 @@ class PredictionFiles:
         self.labels = self.spelling.column(written)
         self.slices = {name: self._column(name, "slice")[0] for name in options.slice}
         self.group = self._column(options.group, "group")[0] if options.group else None
-        self.notes: list[str] = []
+        self.notes = repeats.note(sum(len(source.table) - len(source.order) for source in self.sources))
         old, old_column, old_scores = self._predictions("old", self.sources[0])
         new, new_column, new_scores = self._predictions("new", self.sources[-1])
         self._scores = {"old": old_scores, "new": new_scores}
@@ -64,6 +43,11 @@ class PredictionFiles:
         self._check_missing(old_column, new_column)
         if len(self.sources) == 1 and len({self.sources[0].table.index(options.label, ""), old_column, new_column}) < 3:
             raise InputError("--label, --old and --new must name three different columns. Correct them.")
+
+    @property
+    def cut_from(self) -> tuple[Scores | None, Scores | None]:
+        """The scores of each model that has no column of predictions."""
+        return self._scores["old"], self._scores["new"]
 
     def new_scores(self) -> Scores:
         if scores := self._scores["new"] or self._scores_beside("new"):
@@ -177,7 +161,7 @@ class PredictionFiles:
 
     def _spread(self, source: PredictionFile, side: str, starts: list[str]) -> tuple[Scores, int] | None:
         options = self.options
-        others = [options.label, options.id or "", options.group or "", *options.slice]
+        others = [options.label, self.id or "", options.group or "", *options.slice]
         taken = {normal(name) for name in [*others, *PREDICTION, side]}
         taken |= {f"{side} {word}" for word in PREDICTION}
         free = [index for index, name in enumerate(source.table.names) if normal(name) not in taken]
@@ -201,43 +185,3 @@ def _lead_to(scores: Scores, predictions: pd.Categorical) -> bool:
     if above.all() or not above.any():
         return True
     return bool(placements(above, scores.strength(scores.classes[1])[scores.is_scored]).mean() > 0.9)
-
-
-def _joined(options: Namespace) -> list[PredictionFile]:
-    if not options.new_file:
-        table = cells_in(options.file, "label", options.label, options.sheet)
-        if options.id:
-            _ids(table, options.id)
-        elif "id" in table.names and len(table.strings(table.names.index("id")).unique()) < len(table):
-            log.warning("Column 'id' repeats. If a sample stands twice, the test overrates it; --id id names it.")
-        return [PredictionFile(table, np.arange(len(table)))]
-    if not options.id:
-        raise InputError(
-            "Two files need a column that names each sample in both.", Setting("To name it", "id", "COLUMN")
-        )
-    tables = [cells_in(path, "id", options.id, options.sheet) for path in (options.file, options.new_file)]
-    ids = [_ids(table, options.id) for table in tables]
-    for own, other in ((1, 0), (0, 1)):
-        order = pc.index_in(ids[own], value_set=ids[other])
-        if order.null_count:
-            raise InputError(
-                f"{tables[other].source} lacks {order.null_count:,} of the ids in {tables[own].source}, such as "
-                f"{ids[own].filter(order.is_null())[0].as_py()!r}. Give both files the same samples."
-            )
-    return [PredictionFile(tables[0], np.arange(len(order))), PredictionFile(tables[1], order.to_numpy())]
-
-
-def _ids(table: Cells, name: str) -> pa.Array:
-    ids = table.strings(index := table.index(name, "id"))
-    if (row := pc.index(ids, "").as_py()) >= 0:
-        raise InputError("the id is missing.", place=table.place(row, index), remedy="Fill it in, or remove the row.")
-    codes = ids.dictionary_encode().indices.to_numpy()
-    if (repeats := np.flatnonzero(codes != np.arange(len(codes)))).size:
-        row = repeats[0]
-        raise InputError(
-            f"the id {ids[row].as_py()!r} occurs {(codes == codes[row]).sum():,} times, and would count as that many "
-            "samples.",
-            place=table.place(row, index),
-            remedy="Keep one row for each id.",
-        )
-    return ids

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bench.auditing.columns import aligned, as_array, as_column, as_slices, positions, slice_columns
+from bench.auditing.gate import repeats
 from bench.auditing.gate.comparison import compare
 from bench.auditing.gate.counting import Outcomes
 from bench.auditing.gate.result import Audit
@@ -17,7 +18,7 @@ from bench.auditing.reading import as_argument
 from bench.auditing.scores import Scores, as_scores, is_one_score
 from bench.core.errors import InputError, worded
 from bench.core.limits import check_classes
-from bench.metrics.log import PredictionLog
+from bench.metrics.log import UNKNOWN, PredictionLog
 from bench.tables.labels import in_order
 
 
@@ -32,8 +33,10 @@ def audit_predictions(
     allow_unmatched: bool = False,
     metric: str = "all",
     large_fall: float | None = None,
+    budget: float | None = None,
     slices: Any = None,
     group: Any = None,
+    id: Any = None,
     classes: Sequence[Any] | None = None,
     new_classes: Sequence[Any] = (),
     allow_pending: bool = False,
@@ -48,8 +51,8 @@ def audit_predictions(
     >>> audit_predictions(labels, labels, ["cat"] * 40, metric="recall").flagged
     ['dog']
     """
-    rules, by = Rules(threshold, alpha, metric, large_fall), slice_columns(slices)
-    named = {"labels": labels, "before": before, "after": after, "group": group}
+    rules, by = Rules(threshold, alpha, metric, large_fall, budget), slice_columns(slices)
+    named = {"labels": labels, "before": before, "after": after, "group": group, "id": ids_of(labels, id, group)}
     given = aligned(named | {f"slices[{name!r}]": values for name, values in by.items()})
     shapes = [as_array(values).shape for values in given[:3]]
     if len(shapes[0]) != 1 or not shapes[0][0] or any(shape[:1] != shapes[0] or len(shape) > 2 for shape in shapes):
@@ -66,8 +69,25 @@ def audit_predictions(
     if ((old.isna() | new.isna()) & truth.notna()).any() and not allow_abstain:
         raise InputError("A prediction is missing. Fill it in, or count it as wrong with allow_abstain=True.")
     outcomes = matched(truth, old, new, spelling.names(new_classes), allow_unmatched)
-    scores = (spelling.scores(old_scores), spelling.scores(new_scores)) if old_scores and new_scores else None
-    return compare(with_parts(outcomes, scores, dict(zip(by, given[4:], strict=True)), given[3]), rules)
+    old_scores, new_scores = (own and spelling.scores(own) for own in (old_scores, new_scores))
+    scores = (old_scores, new_scores) if old_scores and new_scores else None
+    outcomes = with_parts(outcomes, scores, dict(zip(by, given[5:], strict=True)), given[3])
+    return compare(each_once(replace(outcomes, cut_from=(old_scores, new_scores)), given[4]), rules)
+
+
+def ids_of(labels: Any, given: Any, group: Any) -> Any:
+    """By default the labels' index, if it is named id. With a group, that may be what it names."""
+    is_indexed = isinstance(labels, pd.Series) and labels.index.name == "id"
+    return labels.index.to_numpy() if given is None and is_indexed and group is None else given
+
+
+def each_once(outcomes: Outcomes, ids: Any) -> Outcomes:
+    if ids is None:
+        return outcomes
+    if np.shape(ids) != (len(outcomes.old),):
+        raise InputError(f"The id has the shape {np.shape(ids)}. Give one value per sample, such as rows['id'].")
+    rows = repeats.once(pd.factorize(as_array(ids))[0], outcomes.old.label != UNKNOWN)
+    return replace(outcomes.only(rows), notes=outcomes.notes + repeats.note(len(ids) - len(rows)))
 
 
 def matched(

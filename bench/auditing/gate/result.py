@@ -45,6 +45,7 @@ class Audit(AuditEvidence):
     def to_dict(self) -> dict[str, Any]:
         """Everything but `lost_to` and `broken`, as plain values that JSON can hold."""
         plain = ["verdict", "passed", "flagged", "inconclusive", "metric", "threshold", "large_fall", "alpha"]
+        plain += ["budget", "alerted"]
         plain += ["accuracy_before", "accuracy_after", "pending", "doubts", "notes"]
         tables: dict[str, Any] = {"overall": records(pd.DataFrame([self.overall]))[0]}
         tables |= {name: records(getattr(self, name)) for name in ("per_class", "per_test", "per_slice")}

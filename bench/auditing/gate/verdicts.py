@@ -26,11 +26,13 @@ class Rules:
     alpha: float = 0.05
     metric: str = "all"
     large_fall: float | None = None
+    budget: float | None = None  # the share of the rows that each model flags
 
     def __post_init__(self) -> None:
         checked("threshold", self.threshold, Annotated[float, Field(ge=0, lt=100)])
         checked("alpha", self.alpha, Annotated[float, Field(gt=0, lt=1)])
-        checked("metric", self.metric, Literal["all", "recall", "precision", "ranking"])
+        checked("metric", self.metric, Literal["all", "recall", "precision", "ranking", "pr_auc"])
+        checked("budget", self.budget, Annotated[float, Field(gt=0, lt=1)] | None)
         checked("large_fall", self.large_fall, Annotated[float, Field(le=100)] | None)
         if self.large <= self.threshold:
             raise InputError(f"A large fall of {self.large:g} is within the threshold of {self.threshold:g}. Raise it.")

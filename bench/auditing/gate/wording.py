@@ -45,6 +45,8 @@ def findings(audit: AuditEvidence) -> list[str]:
         f"Right before and wrong now: {whole['lost']:,} of {whole['support']:,} samples ({broken_share(audit):.1f}%). "
         f"Wrong before and right now: {whole['gained']:,}.",
     ]
+    if audit.budget and audit.alerted:
+        lines.insert(0, f"Both models flag {100 * audit.budget:.3g}% of the samples as {short(audit.alerted)}.")
     classes = _by_worst_test(audit)
     lines.append(_tally(f"Classes, tested in {', '.join(audit.per_test['metric'].unique())}", classes))
     for metric, fell in worst_first(audit.per_test[audit.per_test["flagged"]]).groupby("metric", sort=False):
@@ -85,7 +87,7 @@ def doubts(audit: AuditEvidence) -> list[str]:
 def tables(audit: AuditEvidence, most: int | None = None) -> list[TableSection]:
     classes, shorten = _by_worst_test(audit)[:most], short if most else str
     cells = {"class": classes["class"].map(shorten), "verdict": _verdicts(classes), "support": classes["support"]}
-    for metric in ("recall", "precision", "ranking"):
+    for metric in ("recall", "precision", "ranking", "pr_auc"):
         if f"{metric}_before" in classes:
             cells[metric] = from_to(classes[f"{metric}_before"], classes[f"{metric}_after"])
     cells |= {"worst test": classes["metric"], **_change(classes, with_p=not most)}

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from bench.auditing.columns import aligned, as_column, slice_columns
 from bench.auditing.gate.comparison import compare
 from bench.auditing.gate.counting import Outcomes
-from bench.auditing.gate.predictions import as_logs, matched, with_parts
+from bench.auditing.gate.predictions import as_logs, each_once, ids_of, matched, with_parts
 from bench.auditing.gate.result import Audit
 from bench.auditing.gate.verdicts import Rules
 from bench.auditing.models.answers import EstimatorScores, ModelAnswers
@@ -35,8 +36,10 @@ def audit(
     alpha: float = 0.05,
     metric: str = "all",
     large_fall: float | None = None,
+    budget: float | None = None,
     slices: Any = None,
     group: Any = None,
+    id: Any = None,
     new_classes: Sequence[Any] = (),
     allow_unmatched: bool = False,
 ) -> Audit:
@@ -50,8 +53,8 @@ def audit(
     >>> audit(lambda x: x > 0, lambda x: x > 0.5, (x, x > 0), metric="recall").flagged
     ['1']
     """
-    rules, layer = Rules(threshold, alpha, metric, large_fall), None if layer is None else str(layer)
-    group, by = _in_order_of_labels(group, slices, data)
+    rules, layer = Rules(threshold, alpha, metric, large_fall, budget), None if layer is None else str(layer)
+    group, ids, by = _in_order_of_labels(group, id, slices, data)
     estimated = [EstimatorScores(before), EstimatorScores(after)]
     answers, images, parts = [ModelAnswers("before"), ModelAnswers("after")], ImageSample(), []
     with contextlib.ExitStack() as stack, torch.no_grad():
@@ -79,23 +82,28 @@ def audit(
     outcomes = _outcomes(labels, said, names, new_classes, allow_unmatched)
     old, new = (_scores(values, own, names) for values, own in zip(said, estimated, strict=True))
     spelling = Spelling(pd.Categorical(outcomes.old.classes), [], [])
-    both = (spelling.scores(old), spelling.scores(new)) if old and new else None
-    result = compare(with_parts(outcomes, both, by, group), rules)
+    old, new = (own and spelling.scores(own) for own in (old, new))
+    outcomes = with_parts(outcomes, (old, new) if old and new else None, by, group)
+    cut_from = old if said[0].ndim == 2 else None, new if said[1].ndim == 2 else None
+    result = compare(each_once(replace(outcomes, cut_from=cut_from), ids), rules)
     if not layer:
         return result
     latents = [caller.latents for caller in callers]
     return with_latents(result, latents, outcomes.old.label, outcomes.old.classes, images, callers[0].model)
 
 
-def _in_order_of_labels(group: Any, slices: Any, data: Any) -> tuple[Any, dict[str, Any]]:
+def _in_order_of_labels(group: Any, ids: Any, slices: Any, data: Any) -> tuple[Any, Any, dict[str, Any]]:
     by = slice_columns(slices)
-    if group is None and not by:
-        return None, {}
+    ids = ids_of(data[1], ids, group) if is_pair(data) else ids
+    if group is None and ids is None and not by:
+        return None, None, {}
     if not is_pair(data):
-        raise InputError("A loader may shuffle, and part samples from their slices or groups. Give (inputs, labels).")
-    given = {"labels": data[1], "inputs": data[0], "group": group}
-    _, _, group, *columns = aligned(given | {f"slices[{name!r}]": values for name, values in by.items()})
-    return group, dict(zip(by, columns, strict=True))
+        raise InputError(
+            "A loader may shuffle, and part samples from their slices, groups or ids. Give (inputs, labels)."
+        )
+    given = {"labels": data[1], "inputs": data[0], "group": group, "id": ids}
+    _, _, group, ids, *columns = aligned(given | {f"slices[{name!r}]": values for name, values in by.items()})
+    return group, ids, dict(zip(by, columns, strict=True))
 
 
 def _whole(values: np.ndarray) -> np.ndarray:

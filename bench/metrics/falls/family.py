@@ -3,7 +3,7 @@
 import numpy as np
 
 OF_THE_WHOLE = OF_THE_SLICES = 0.2  # an equal share would hide a broad fall among many classes
-WEIGHTS = {"recall": 2, "precision": 1, "ranking": 1}  # of the rest
+WEIGHTS = {"recall": 2, "precision": 1, "ranking": 1, "pr_auc": 1}  # of the rest
 
 
 def shares_of_alpha(tests: dict[str, int], slices: int) -> np.ndarray:

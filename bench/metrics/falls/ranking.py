@@ -36,6 +36,12 @@ def influence(is_class: np.ndarray, lost: np.ndarray) -> Influence:
     return Influence(np.array([drop]), np.zeros(len(lost), int), np.arange(len(lost)), (lost - drop) / side, weight)
 
 
+def compared(is_class: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[float, float, Influence]:
+    """From two models' scores: each one's area, and how the samples make up the drop."""
+    before, after = placements(is_class, old), placements(is_class, new)
+    return before[is_class].mean(), after[is_class].mean(), influence(is_class, before - after)
+
+
 def counts_of(one: Influence) -> np.ndarray:
     n = np.count_nonzero(one.weight)
     return np.array([n * one.drop[0], n**2 * (one.residual @ one.residual), n])
