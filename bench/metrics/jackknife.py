@@ -77,7 +77,8 @@ class Jackknife:
                 yield of_scores.name, Estimate.of(values[0], values[1:], blocks, of_scores.reach * doubt / ranked)
         for of_decisions in of_kind(OfDecisions):
             if (key := f"left_out_{unit}_{of_decisions.name}") in stored:
-                yield of_decisions.name, Estimate.of(stored[key][0], stored[key][1:], blocks, 0)
+                values = stored[key]
+                yield of_decisions.name, Estimate.of(values[0], values[1:], blocks, of_decisions.reach * doubt)
 
     def _estimate(
         self, metric: Callable[[Counts], np.ndarray], counts: Counts, blocks: Blocks, doubt: float

@@ -93,6 +93,7 @@ class OfDecisions(Metric):
     """The run computes and stores it, since it alone knows what its decision was made for."""
 
     formula: Callable[[decisions.Decisions], np.ndarray]
+    reach: float = 0  # as for the metrics of scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +127,9 @@ _ENTRIES = (
     OfScores("roc_auc", scores.roc_auc, title="ROC AUC", can_rank=True, reach=50),
     OfScores("pr_auc", scores.pr_auc, title="PR AUC", can_rank=True, reach=100),
     OfScores("log_loss", scores.log_loss, can_rank=True, higher_is_better=False, bounds=UNBOUNDED, digits=3),
-    OfDecisions("precision_at_budget", decisions.precision_at_budget, can_rank=True, needs="decision=budget"),
+    OfDecisions(
+        "precision_at_budget", decisions.precision_at_budget, reach=100, can_rank=True, needs="decision=budget"
+    ),
     OfDecisions(
         "cost", decisions.cost, can_rank=True, needs="decision=cost", higher_is_better=False, bounds=ANY, digits=3
     ),

@@ -81,6 +81,15 @@ def test_a_confidence_beside_the_predictions_is_not_taken_for_a_score(gate):
     assert {test["metric"] for test in gate("", table)["per_test"]} == {"recall", "precision"}
 
 
+def test_scores_that_follow_the_mix_are_ranked_beside_predictions_that_do_not(gate):
+    rng = np.random.default_rng(0)
+    label = (rng.random(500) < 0.2).astype(int)
+    evidence = 2 * label - 1 + rng.normal(size=500)
+    said, score = (evidence > 0) * 1, 1 / (1 + np.exp(2 - evidence - rng.normal(0, 1.3, 500)))
+    table = pd.DataFrame({"label": label, "old": said, "new": said, "old_score": score, "new_score": score})
+    assert "pr_auc" in {test["metric"] for test in gate("", table)["per_test"]}
+
+
 def test_a_doubt_exits_with_3_and_says_what_would_settle_it(gate, capsys):
     shuffled = PLAIN.assign(old=np.random.default_rng(0).permutation(PLAIN["old"]), new=PLAIN["old"])
     assert gate("", shuffled)["exit_code"] == 3

@@ -20,6 +20,9 @@ from bench.tables.labels import LabelRule
 SIDES = {"old": ["old", "before"], "new": ["new", "after"]}
 PREDICTION = ["prediction", "pred", "predicted", "predicted label", "y pred"]
 SCORE = ["probability", "probabilities", "prob", "probs", "proba", "score", "scores", "logit", "logits"]
+# How well a class's scores must rank the rows predicted as it, as an area under the ROC curve.
+FIXED_CUT = 0.9  # a rule may overrule a few predictions
+MOVING_CUT = 0.75  # halfway between scores that have nothing to do with them, and a fixed cut
 
 
 class PredictionFiles:
@@ -177,11 +180,15 @@ class PredictionFiles:
 
 
 def _lead_to(scores: Scores, predictions: pd.Categorical) -> bool:
-    """By the best score or, with two classes, by some cut. A rule may overrule a few of them."""
+    """By the best score, or by some cut for each class, which may move with the mix of the classes."""
     said, values = np.asarray(predictions)[scores.is_scored], scores.values[scores.is_scored]
-    if len(scores.classes) > 2:
-        return bool(2 * np.sum(np.array(scores.classes, dtype=object)[values.argmax(axis=1)] == said) > len(said))
-    above = said == scores.classes[1]
-    if above.all() or not above.any():
+    is_binary = len(scores.classes) == 2
+    if not is_binary and 2 * np.sum(np.array(scores.classes, dtype=object)[values.argmax(axis=1)] == said) > len(said):
         return True
-    return bool(placements(above, scores.strength(scores.classes[1])[scores.is_scored]).mean() > 0.9)
+    areas = [
+        placements(said == name, scores.strength(name)[scores.is_scored]).mean()
+        for name in scores.classes[is_binary:]
+        if 0 < np.sum(said == name) < len(said)
+    ]
+    may_be_a_confidence = is_binary and (values[:, 1] >= values[:, 0]).all()
+    return bool(np.mean(areas) > (FIXED_CUT if may_be_a_confidence else MOVING_CUT)) if areas else is_binary
