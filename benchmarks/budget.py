@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("way", choices=["sweep", "observe", "predict"], help="how the rows are answered")
     parser.add_argument("--positive", default="1")
     parser.add_argument("--share", type=float, default=0.05)
-    parser.add_argument("--batch", type=int, default=100, help="the rows of one call, by hand")
+    parser.add_argument("--batch", type=int, default=200, help="the rows of one call, by hand")
     options = parser.parse_args()
     budget = bench.Budget(options.positive, options.share)
     if options.way == "sweep":

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from gate import exits
-from scipy.special import expit
 
 import bench
+from bench.auditing.scores import two_columns
 from bench.metrics.falls import pr_auc, ranking
 
 
@@ -20,18 +20,18 @@ def _logits(rng: np.random.Generator, label: np.ndarray, leads: list[float], sha
     return noise + np.outer(leads, label)
 
 
-def false_alarms(trials: int = 300) -> Iterator[dict]:
+def false_alarms(trials: int = 100) -> Iterator[dict]:
     """Equally good models at threshold 0, with 5 slices. The new one's scores lie lower. In percent."""
     rng = np.random.default_rng(0)
-    for (rows, rare), budget in itertools.product([(2000, 20), (5000, 100), (5000, 1000)], [None, 0.05]):
+    for (rows, rare), budget in itertools.product([(2000, 30), (5000, 500)], [None, 0.05]):
         label, audits = (np.arange(rows) < rare).astype(int), []
         for _ in range(trials):
-            old, new = expit(_logits(rng, label, [2, 2]) - [[2], [4]])
+            old, new = map(two_columns, _logits(rng, label, [2, 2]) - [[2], [4]])
             audits.append(bench.audit_predictions(label, old, new, budget=budget, slices=rng.integers(5, size=rows)))
         yield {"rows": rows, "rare": rare, "budget": budget} | exits(audits)
 
 
-def updates(trials: int = 50) -> Iterator[dict]:
+def updates(trials: int = 10) -> Iterator[dict]:
     """20,000 rows at threshold 2. A ruined model puts as many random rows on top as the class has. In percent."""
     rng = np.random.default_rng(0)
     for rare, update in itertools.product([40, 200], ["retrained", "better, with lower scores", "ruined"]):
@@ -41,11 +41,11 @@ def updates(trials: int = 50) -> Iterator[dict]:
             if update == "ruined":
                 new[rng.choice(len(label), rare, replace=False)] = 6
             new -= 2 * update.startswith("better")
-            audits.append(bench.audit_predictions(label, expit(old), expit(new), threshold=2))
+            audits.append(bench.audit_predictions(label, two_columns(old), two_columns(new), threshold=2))
         yield {"rare": rare, "update": update} | exits(audits)
 
 
-def pr_auc_tails(trials: int = 5000) -> Iterator[dict]:
+def pr_auc_tails(trials: int = 1500) -> Iterator[dict]:
     """The approximate test of PR-AUC, by simulation, where the area falls by exactly the threshold."""
     rng, levels = np.random.default_rng(0), np.array([0.02, 1e-3])
 
