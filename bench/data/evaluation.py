@@ -16,12 +16,16 @@ WINDOWS = 40
 
 @dataclass(frozen=True)
 class Holdout:
-    """On held-out samples, at the stream's own checkpoints or else after `every` samples."""
+    """On held-out samples, at the stream's own checkpoints or else after `every` samples and each task."""
 
     every: Count | None = None
 
-    def checkpoints(self, own: np.ndarray) -> np.ndarray:
-        return cut(own[-1], self.every)[1:] if self.every else own
+    def checkpoints(self, own: np.ndarray, end_tasks: bool) -> np.ndarray:
+        """Those of the stream's `own` that end tasks stay, since forgetting is measured from a class's peak there."""
+        if not self.every:
+            return own
+        regular = cut(own[-1], self.every)[1:]
+        return np.union1d(regular, own) if end_tasks else regular
 
     def schedule(
         self, stream: np.ndarray, checkpoints: np.ndarray, batch_size: int, breaks: np.ndarray, tasks: np.ndarray
@@ -47,7 +51,7 @@ class Prequential:
         """The rows before it are learned from, but not scored."""
         return max(int(self.unscored * length), 1)
 
-    def checkpoints(self, own: np.ndarray) -> np.ndarray:
+    def checkpoints(self, own: np.ndarray, end_tasks: bool) -> np.ndarray:
         first = self.first_scored(int(own[-1]))
         scored = int(own[-1]) - first
         return first + cut(scored, self.every or -(-scored // WINDOWS))[1:]

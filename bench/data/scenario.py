@@ -107,7 +107,7 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
         labels=labels,
         pretraining=stream.pretraining,
         stream=ids,
-        checkpoints=protocol.checkpoints(ends),
+        checkpoints=protocol.checkpoints(ends, end_tasks=len(stream.task_ends) > 0),
         breaks=ends[:-1] if len(stream.task_ends) else ends[:0],
         task_ends=stream.task_ends,
         protocol=protocol,

@@ -142,6 +142,8 @@ def _counts(card: Scorecard, log: PredictionLog) -> dict[str, np.ndarray]:
         "scored_label": log.label[is_scored].astype(np.int16),
         "scored_prediction": log.prediction[is_scored],
     }
+    if len(scenario.breaks) and not scenario.is_prequential:
+        arrays["ends_task"] = np.isin(positions, [*scenario.breaks, len(scenario.stream)])
     if log.group is not None:
         arrays["scored_group"] = log.group[is_scored]
     if len(scenario.held_out):

@@ -21,7 +21,10 @@ class History:
         self.total_counts = Counts(self.totals.class_hits, self.totals.class_support, predicted)
         self.arrived = np.vstack([np.zeros_like(class_of), arrays["arrived"]])
         seen = self.is_pretrained | (by_class(self.arrived, class_of) > 0)
-        self.forgotten = np.full(seen.shape[1], np.nan) if self.in_time else forgetting(self.totals.classes, seen)
+        # Where there are tasks, forgetting is taken at their ends alone, however often the run was scored.
+        counts = np.append(True, arrays.get("ends_task", np.ones(len(confusion), dtype=bool)))
+        forgotten = forgetting(self.totals.classes[counts], seen[counts])
+        self.forgotten = np.full(seen.shape[1], np.nan) if self.in_time else forgotten
 
         # Under test-then-train the stored counts add up along the stream, and a moment is each window alone.
         self.moments, self.moment_counts = self.totals, self.total_counts

@@ -21,6 +21,7 @@ from bench.metrics.registry import (
 )
 
 COUNTED = ["class_of", "shares", "arrived", "memory_counts", "confusion", "confusion_before", "confusion_last_label"]
+COUNTED += ["ends_task"]
 TablePart = dict[str, Any]  # one run's rows, by column
 
 

@@ -1,2 +1,2 @@
 _target_: bench.data.evaluation.Holdout
-every: null  # samples between checkpoints; else the stream has its own
+every: null  # samples between checkpoints, besides the ends of tasks; else the stream has its own

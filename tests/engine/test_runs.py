@@ -12,6 +12,7 @@ from bench.core.errors import InputError
 from bench.data.scenario import make_scenario
 from bench.engine.check import check
 from bench.engine.trial import Trial
+from bench.metrics.history import History
 from bench.metrics.recall import Recalls, latent_moves
 from bench.neural.stacks.feed import Feed
 from bench.sweep.catalogue import CONF, options
@@ -189,6 +190,12 @@ def test_the_curve_gives_the_samples_that_the_model_had_really_learned():
 def test_more_checkpoints_do_not_change_what_is_learned():
     few, many = (train(configs(f"{SMALL} trainer.average=5 evaluation.every={n}"))[0] for n in ("null", 35))
     assert len(many["confusion"]) > 10 and np.array_equal(few["confusion"][-1], many["confusion"][-1])
+
+
+def test_more_checkpoints_do_not_change_the_forgetting_between_tasks():
+    line = "dataset=digits stream=tasks diversity=none imbalance=none learner=slda"
+    few, many = (History(train(configs(f"{line} evaluation.every={n}"))[0]) for n in ("null", 170))
+    np.testing.assert_array_equal(many.forgotten, few.forgotten)
 
 
 def test_a_huge_memory_takes_only_the_room_that_the_data_needs():
