@@ -16,7 +16,7 @@ EXAMPLES = """examples:
   python -m bench.run experiment=own_data dataset.path=my.csv learner=network,slda
   python -m bench.run memory=cbrs memory.size=200 --cfg job
 
-top-level keys: seed, split, output_dir, name, workers, jobs, debug, save
+top-level keys: seed, repeats, split, output_dir, name, workers, jobs, debug, save
 
 groups:
 """

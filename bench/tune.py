@@ -86,7 +86,8 @@ def _save(folder: Path, search: "Search", metric: str, seeds: int) -> str:
 
     comments = [f"Validation {metric}, each the mean over {seeds} seeds and the experiment's settings:"]
     comments += [f"{score:.4g} at {search.words(candidate)}" for candidate, score in search.scores.items()]
-    file = tuned.save(folder, search.owner, dict(zip(search.keys, search.best, strict=True)), search.problems, comments)
+    values = dict(zip(search.keys, search.best, strict=True))
+    file = tuned.save(folder, search.owner, values, search.problems, search.settings[search.best], comments)
     choice = f"{search.owner}: {metric} {search.scores[search.best]:.4g} at {search.words(search.best)}"
     if search.beyond_the_edge():
         choice += ", which is still at the edge of the grid"

@@ -19,6 +19,7 @@ defaults:
   - method: none
 
 seed: 0
+repeats: 1  # seeds for each compared learner that varies by seed, unless the command or a grid gives `seed`
 split: test  # or validation: a fixed tenth of the training set; under test-then-train, the first fifth
 
 output_dir: outputs

@@ -67,13 +67,17 @@ def target_of(group: str, option: Mapping[str, Any]) -> Any:
     return locate(name)
 
 
-def nested_targets(value: Any) -> list[str]:
-    """Every `_target_` at any depth."""
+def nested_options(value: Any) -> list[Mapping[str, Any]]:
+    """Every node with a `_target_`, at any depth."""
     if isinstance(value, list):
-        return [name for item in value for name in nested_targets(item)]
+        return [option for item in value for option in nested_options(item)]
     if not isinstance(value, Mapping):
         return []
-    return ([str(value["_target_"])] if "_target_" in value else []) + nested_targets(list(value.values()))
+    return ([value] if "_target_" in value else []) + nested_options(list(value.values()))
+
+
+def nested_targets(value: Any) -> list[str]:
+    return [str(option["_target_"]) for option in nested_options(value)]
 
 
 def _built(key: str, value: Any) -> Any:

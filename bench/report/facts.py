@@ -66,6 +66,18 @@ def runs_made(results: Tables) -> str:
     return f"Runs: {counts}. Evaluated on {' and '.join(splits)} data."
 
 
+def tuned_values(results: Tables) -> list[str]:
+    """A line, if any run has values that bench.tune chose."""
+    names = dict(zip(results.runs["run_id"], results.runs["variant"], strict=True))
+    tuned = (
+        " ".join([names[run["id"]], *(f"{key}={value}" for key, value in run["tuned"].items())]).strip()
+        for run in results.manifest["runs"]
+        if run.get("tuned")
+    )
+    listed = "; ".join(dict.fromkeys(tuned))
+    return [f"Tuned values apply: {listed}."] if listed else []
+
+
 def rows_used(results: Tables) -> pd.DataFrame:
     """How much of each data set the runs take."""
     rows = [

@@ -101,6 +101,8 @@ def _listed(sweep: Sweep, runs: list[Run]) -> list[dict[str, Any]]:
             "options": run.options,
             "keys": run.keys,
             "given": list(run.given),
+            "tuned": run.tuned,
+            "varies_by_seed": run.varies_by_seed,
         }
         for run in runs
     ]

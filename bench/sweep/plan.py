@@ -1,6 +1,6 @@
 """What passes between a sweep's steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,12 @@ class Run:
     options: dict[str, str | None]  # group -> option
     keys: dict[str, Any]  # the values of the keys that the sweep sets
     given: tuple[str, ...] = ()  # the groups that were chosen directly, not through a method or an experiment
+    tuned: dict[str, Any] = field(default_factory=dict)  # the values that bench.tune chose for it
+    repeats: int = 1  # how many seeds it gets if it varies by seed, and is compared with another run
     # The rest is filled in by identity.identified.
     id: str = ""
     configuration: str = ""  # the id without the seed: runs that may be averaged share it
+    varies_by_seed: bool = True
     fingerprint: str = ""  # of the data
     basis: str = ""  # hashes all but the seed and the user's modules
     modules: frozenset[tuple[str, str]] = frozenset()  # the name and hash of each of those that setting it up loaded

@@ -33,13 +33,12 @@ class Search:
     scores: dict[Candidate, float] = field(default_factory=dict)  # of those whose runs all finished
     problems: set[str] = field(default_factory=set)  # as tuned.problem_of names them
     higher_is_better: bool = True
+    settings: dict[Candidate, tuned.Settings] = field(default_factory=dict)  # of the runs behind each score
 
     @property
     def options(self) -> dict[str, str]:
         """What picks its runs."""
-        if self.owner.startswith("learner="):
-            return {"method": "none", "learner": self.owner.removeprefix("learner=")}
-        return {"method": self.owner}
+        return tuned.options(self.owner)
 
     @property
     def best(self) -> Candidate:
@@ -86,6 +85,7 @@ class Tuning:
         by_owner = defaultdict(list)
         for job in jobs:
             by_owner[tuned.owner(job.chosen)].append(job)
+        self._lacking = {owner: self._keys_of_others(own) for owner, own in by_owner.items()}
         for owner, own in by_owner.items():
             if grid := self._grid(owner, own):
                 candidates = list(dict.fromkeys(itertools.product(*grid.values())))
@@ -93,6 +93,11 @@ class Tuning:
             else:
                 self.skipped.append(f"{owner}: it has no key to tune.")
         self._check_something_is_left()
+
+    def _keys_of_others(self, jobs: list[Composed]) -> set[str]:
+        """The command's keys that went to other methods, and not to the one of these jobs."""
+        keys = {key for key in self._given if key.partition(".")[0] in LEARNER and "." in key}
+        return keys - {key for job in jobs for key in job.keys}
 
     def _check(self, jobs: list[Composed]) -> None:
         if len({job.chosen["experiment"] for job in jobs}) > 1:
@@ -135,9 +140,12 @@ class Tuning:
         keys, runs = [key for search in self.searches for key in search.keys], list[Run]()
         for search in self.searches:
             choice = [f"{group}={option}" for group, option in search.options.items()]
+            fixed = [
+                one for one in self._fixed if one.lstrip("+~").partition("=")[0] not in self._lacking[search.owner]
+            ]
             for candidate in search.candidates:
                 values = [f"++{key}={json.dumps(value)}" for key, value in zip(search.keys, candidate, strict=True)]
-                sweep = self._composer.sweep([*self._fixed, *choice, *values])
+                sweep = self._composer.sweep([*fixed, *choice, *values])
                 runs += sweep.runs
         named = dict.fromkeys([*(key for run in runs for key in run.keys), *keys])
         runs = [replace(run, keys={key: select(run.config, key) for key in named}) for run in runs]
@@ -156,9 +164,10 @@ class Tuning:
                 continue
             search.higher_is_better = results.higher_is_better
             for candidate in search.candidates:
-                scores = runs[_have(runs, search.keys, candidate)][results.metric]
-                if len(scores) and scores.notna().all():
-                    search.scores[candidate] = scores.mean()
+                own = runs[_have(runs, search.keys, candidate)]
+                if len(own) and own[results.metric].notna().all():
+                    search.scores[candidate] = own[results.metric].mean()
+                    search.settings[candidate] = tuned.settings_of(map(results.config, own["run_id"]))
         self._check_something_is_left()
 
     def widen(self, budget: int) -> bool:

@@ -6,5 +6,6 @@ defaults:
   - override /diversity: none
   - override /stream: shuffled
   - override /memory: cbrs
+repeats: 3  # the fewest seeds that can test a lead
 report:
   metric: balanced_accuracy

@@ -7,5 +7,6 @@ defaults:
   - override /stream: file_order
   - override /evaluation: prequential
   - override /memory: cbrs
+repeats: 3  # the fewest seeds that can test a lead
 report:
   metric: balanced_accuracy

@@ -14,6 +14,7 @@ stream:
 memory:
   size: 1000
 trainer:
+  optimizer: sgd
   lr: 0.1
   batch_size: 10
 protocol:

@@ -1,5 +1,5 @@
 optimizer: adam  # sgd, adamw, another name from torch.optim, or a _target_ with its arguments
-lr: 0.001
+lr: 0.001  # for this optimizer; another gets its own usual rate, unless you give one
 momentum: 0.0
 weight_decay: null  # else the optimizer's own
 shift: 0  # move each training image by up to this many pixels

@@ -8,6 +8,7 @@ from support import composer, write
 
 from bench import tune
 from bench.core.errors import InputError
+from bench.core.store import Record
 from bench.report.results import Tables
 from bench.sweep.search import Search, Tuning
 
@@ -76,7 +77,8 @@ def test_the_metric_says_whether_lower_is_better(metric, best):
     tuning = Tuning(composer(), ["method=er", "trainer.lr=0.1,0.2,0.3"], seeds=3)
     runs = pd.DataFrame({"method": "er", "trainer.lr": [0.1, 0.2, 0.3], metric: [1.0, 2.0, 3.0]})
     others = {field.name: None for field in dataclasses.fields(Tables)}
-    tuning.score(Tables(**others | {"runs": runs, "manifest": {"report": {"metric": metric}}}))
+    others["records"] = {"any": Record({"config": tuning.sweep().runs[0].config}, {})}
+    tuning.score(Tables(**others | {"runs": runs.assign(run_id="any"), "manifest": {"report": {"metric": metric}}}))
     assert tuning.searches[0].best == (best,)
 
 

@@ -1,31 +1,24 @@
-"""From a command line to a sweep. Hydra composes each choice of options once, and the values are set afterwards."""
+"""From a command line to a sweep."""
 
-import copy
-import itertools
-import math
 import re
-import shlex
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, cast
-
-from hydra.core.override_parser.types import Override
+from typing import Any, Literal, NamedTuple
 
 from bench.core.errors import InputError
 from bench.core.options import Config, Count, checked
-from bench.core.spec import digest, select
+from bench.core.spec import digest, select, used
 from bench.core.store import KEEPABLE
 from bench.metrics.registry import METRICS
-from bench.sweep.catalogue import CONF, GROUPS, PARTS, check_config_dirs, options
-from bench.sweep.compose import arguments, data_names, tuned
-from bench.sweep.compose.hydra_files import Files, Loaded
-from bench.sweep.compose.values import ABSENT, RUN_KEYS, SWEEP_KEYS, combinations, for_seeds, with_values
+from bench.sweep.catalogue import CONF, check_config_dirs
+from bench.sweep.compose import arguments, tuned
+from bench.sweep.compose.choices import Choices
+from bench.sweep.compose.grids import Grids, Overrides, Point
+from bench.sweep.compose.values import RUN_KEYS, for_seeds, resolve, with_values
 from bench.sweep.context import Context
 from bench.sweep.plan import Run, Sweep
 
-CHOICES = [*GROUPS, "tuned"]
-SKEWS = ["imbalance", "diversity"]
 WHOLE_SWEEP = ["output_dir", "workers", "jobs", "debug", "save"]
 REPORT_KEYS: dict[str, Any] = {"baseline": str, "extras": list[str], "classes": list[str | int]}
 REPORT_KEYS |= {"marked": list[str], "marked_note": str}
@@ -38,14 +31,16 @@ class Composed(NamedTuple):
     choice: dict[str, str]  # those that were asked for
     keys: list[str]  # those that were set
     is_tuned: bool
+    tuned: dict[str, Any]  # the tuned values that the command has left in force
+    seed_is_given: bool
 
 
 class Composer:
     def __init__(self, config_dirs: list[Path]) -> None:
         self.config_dirs = [folder.expanduser().resolve() for folder in config_dirs]
         check_config_dirs(self.config_dirs)
-        self._loaded: dict[tuple[tuple[str, str], ...], Loaded] = {}
-        self._files = Files(self.config_dirs)
+        self._choices = Choices(self.config_dirs)
+        self._grids = Grids(self._choices)
 
     def sweep(self, command: list[str]) -> Sweep:
         for_hydra = list(filter(arguments.is_for_hydra, command))
@@ -83,105 +78,54 @@ class Composer:
         )
 
     def jobs(self, command: list[str]) -> list[Composed]:
-        """The command line beats an experiment's grids."""
         given = arguments.parse([argument for argument in command if not arguments.is_for_hydra(argument)])
+        experiments = self._choices.named("experiment", given["experiment"]) if "experiment" in given else ["none"]
         saved, jobs = tuned.TunedValues([*self.config_dirs, CONF]), list[Composed]()
-        for experiment in self._choices("experiment", given["experiment"]) if "experiment" in given else ["none"]:
-            for grid in checked("sweep", self._load({"experiment": experiment}).config["sweep"] or [""], list[str]):
-                jobs += self._grid(experiment, arguments.parse(shlex.split(grid)), given, saved)
+        assumed: dict[Path, tuned.Settings] = {}
+        for point in self._grids.points(experiments, given):
+            cell, values = point.cell, self._tuned_values(point, saved, given, assumed)
+            in_force = {key: value for key, value in values.items() if key not in point.values}
+            saved.note_use(cell.chosen, in_force)
+            for config in for_seeds(self._grids.config(point, values), point.seeds):
+                keys, seed_is_given = list(point.values), "seed" in cell.overrides
+                jobs.append(Composed(config, cell.chosen, cell.choice, keys, bool(values), in_force, seed_is_given))
         if not jobs:
             raise InputError("The command picks no option, so it has no run. Check its glob(...).")
         saved.show_notes()
         return _scored_alike(jobs)
 
-    def _grid(
-        self, experiment: str, grid: dict[str, Override], given: dict[str, Override], saved: tuned.TunedValues
-    ) -> Iterator[Composed]:
-        overrides = {**grid, **given}
-        axes = {key: self._choices(key, item) for key, item in overrides.items() if key in CHOICES}
-        axes["experiment"] = [experiment]
-        for picked in itertools.product(*axes.values()):
-            choice = dict(zip(axes, picked, strict=True))
-            tuned_option = choice.pop("tuned", None)
-            base, chosen = self._compose(choice, overrides)
-            settings = {
-                key: item
-                for key, item in overrides.items()
-                if key not in CHOICES and (key in given or not _is_stale(key, base, given))
-            }
-            points, seeds = combinations(base, settings, chosen, math.prod(map(len, axes.values())))
-            for point in points:
-                configs = for_seeds(with_values(base, point), seeds)
-                found = saved.named(tuned_option) if tuned_option else saved.find(chosen, configs[0])
-                if found:
-                    swapped = self._swapped(chosen)
-                    found = {key: value for key, value in found.items() if not _is_stale(key, base, swapped)}
-                    configs = for_seeds(with_values(with_values(base, found), point), seeds)
-                for config in configs:
-                    yield Composed(config, chosen, choice, list(point), bool(found))
-
-    def _choices(self, group: str, override: Override) -> list[str]:
-        known = options(group, [CONF, *self.config_dirs])
-        if override.is_delete() and "none" not in known:
-            raise InputError(f"Cannot delete {group}: every run needs one. Choose from: {', '.join(known)}.")
-        if override.is_delete():
-            return ["none"]
-        if override.is_discrete_sweep() and "glob(" in str(override.input_line):
-            return cast(Any, override.value()).filter(known)
-        names = ["none" if value is None else str(value) for value in arguments.values(override, integer=False)]
-        if unknown := [name for name in names if name not in known]:
-            raise InputError(f"Unknown option {group}={unknown[0]}. Choose from: {', '.join(known)}.")
-        return names
-
-    def _compose(self, choice: dict[str, str], keys: Collection[str]) -> tuple[Config, dict[str, str]]:
-        """An experiment's or a method's values for one option do not spill into another that lacks those keys."""
-        config, chosen, _ = self._load(choice | self._unskewed(choice, keys))
-        config = copy.deepcopy(config)
-        for bundles in (["experiment"], ["experiment", "method"]):
-            if choice.get(bundles[-1], "none") != "none":
-                earlier, options_before, _ = self._load({group: choice[group] for group in bundles})
-                for group in (group for group in PARTS if chosen[group] != options_before[group]):
-                    if shared := config[group].keys() & earlier[group].keys() - {"_target_"}:
-                        for key in shared - self._own_keys(group, chosen[group]):
-                            if key in self._own_keys(group, options_before[group]):
-                                del config[group][key]
-        return config, chosen
-
-    def _unskewed(self, choice: dict[str, str], keys: Collection[str]) -> dict[str, str]:
-        """The defaults thin and merge the image sets. Other data stays whole, unless something asks for a skew.
-
-        A built-in experiment does, since its file lists only how its protocol differs from the defaults.
-        """
-        loaded, experiment = self._load(choice), choice["experiment"]
-        is_protocol = experiment != "none" and experiment in options("experiment", [CONF])
-        if is_protocol or data_names.is_image_set(loaded.config["dataset"]):
+    def _tuned_values(
+        self, point: Point, saved: tuned.TunedValues, given: Overrides, assumed: dict[Path, tuned.Settings]
+    ) -> dict[str, Any]:
+        """Those that were chosen on this data, and with this point's other keys. `assumed` is a cache."""
+        chosen = point.cell.chosen
+        if point.cell.tuned:
+            return saved.named(point.cell.tuned)
+        if not saved.has_any(chosen):
             return {}
-        asked = loaded.mentioned | {key.partition(".")[0] for key in keys}
-        return {group: "none" for group in SKEWS if group not in asked}
+        untuned = resolve(with_values(point.cell.base, point.values))
+        if not (found := saved.find(chosen, untuned)):
+            return {}
+        tuned.check_order(untuned)
+        if not found.tuned_with and not any(key.partition(".")[0] in (*tuned.DECIDING, "evaluation") for key in given):
+            return found.values  # the experiment and the method stand as they are
+        if not found.tuned_with and found.file not in assumed:
+            assumed[found.file] = self._own_settings(chosen, found.values, given)
+        settings = found.tuned_with or assumed[found.file]
+        if changed := tuned.changes(resolve(self._grids.config(point, found.values)), settings, found, point.values):
+            if found.values.keys() - point.values.keys():
+                saved.note_change(chosen, changed)
+            return {}
+        return found.values
 
-    def _swapped(self, chosen: dict[str, str]) -> set[str]:
-        """The groups that have another option than the one whose keys were tuned."""
-        owner = "learner" if chosen["method"] == "none" else "method"
-        usual = self._load({group: chosen[group] for group in ("experiment", owner)}).chosen
-        return {group for group in PARTS if chosen[group] != usual[group]}
-
-    def _own_keys(self, group: str, option: str) -> set[str]:
-        return set(self._load({group: option}).config[group])
-
-    def _load(self, choice: dict[str, str]) -> Loaded:
-        choice = {group: option for group, option in choice.items() if (group, option) != ("experiment", "none")}
-        if (key := tuple(sorted(choice.items()))) not in self._loaded:
-            loaded = self._files.load([f"{group}={option}" for group, option in key])
-            if unknown := loaded.config.keys() - {*RUN_KEYS, *SWEEP_KEYS, *CHOICES, "protocol"}:
-                raise InputError(f"Unknown key {min(unknown)} in a YAML file. Check its spelling and its indentation.")
-            loaded.config.update({group: {} for group in PARTS if group not in loaded.config})
-            self._loaded[key] = loaded
-        return self._loaded[key]
-
-
-def _is_stale(key: str, base: Config, replaced: Collection[str]) -> bool:
-    """A key for an option that has been replaced by one without it."""
-    return key.partition(".")[0] in replaced and select(base, key, ABSENT) is ABSENT
+    def _own_settings(self, chosen: dict[str, str], values: dict[str, Any], given: Overrides) -> tuned.Settings:
+        """A file without a record counts as tuned for its experiment and method as they stand, on this data."""
+        picked = arguments.parse([f"{group}={option}" for group, option in tuned.options(tuned.owner(chosen)).items()])
+        picked |= {key: override for key, override in given.items() if key.partition(".")[0] == "dataset"}
+        points = self._grids.points([chosen["experiment"]], picked)
+        configs = [resolve(self._grids.config(point, values)) for point in points]
+        has_network = "trainer.lr" in configs[0]["protocol"]["tune"]
+        return tuned.settings_of(config if has_network else used(config, ()) for config in configs)
 
 
 def _scored_alike(jobs: list[Composed]) -> list[Composed]:
@@ -211,5 +155,8 @@ def _runs(jobs: list[Composed]) -> list[Run]:
         config = {key: job.config[key] for key in RUN_KEYS}
         checked("split", config["split"], Literal["test", "validation"])
         given = tuple(group for group, option in job.choice.items() if (group, option) != ("experiment", "none"))
-        runs.append(Run(config, dict(job.chosen), {key: _value(job.config, key, named) for key in named}, given))
+        keys = {key: _value(job.config, key, named) for key in named}
+        repeats = checked("repeats", job.config["repeats"], Count)
+        arguments.check_size(repeats)
+        runs.append(Run(config, dict(job.chosen), keys, given, job.tuned, 1 if job.seed_is_given else repeats))
     return runs

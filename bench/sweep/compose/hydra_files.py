@@ -23,6 +23,7 @@ from yaml import YAMLError
 from bench.core.errors import InputError
 from bench.core.options import Config
 from bench.sweep.catalogue import CONF, GROUPS
+from bench.sweep.compose import rates
 
 VERSION_BASE = "1.3"
 
@@ -31,6 +32,7 @@ class Loaded(NamedTuple):
     config: Config  # with its interpolations unresolved
     chosen: dict[str, str]  # every group's option
     mentioned: frozenset[str]  # the groups that the choice, or a file outside the group, picks or sets keys of
+    rates: dict[str, rates.Rate]  # by node
 
 
 class Files:
@@ -62,7 +64,8 @@ class Files:
         mentioned = set(listed.overrides.override_choices)
         mentioned |= {key for key, found in setting.items() for path, _ in found if not path.startswith(f"{key}/")}
         chosen = {group: str(listed.overrides.known_choices[group]) for group in GROUPS}
-        return Loaded(config, chosen, frozenset(mentioned))
+        of_trainer = [(file[0], self._placed(*file)) for file in setting.get("trainer", [])]
+        return Loaded(config, chosen, frozenset(mentioned), rates.of_files(of_trainer))
 
     def _place(self, path: str, package: str) -> Config:
         """A file's content, under the keys of its package."""

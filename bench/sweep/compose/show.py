@@ -7,7 +7,8 @@ from omegaconf import OmegaConf
 from bench.core.errors import InputError
 from bench.core.spec import select
 from bench.sweep.compose import arguments, hydra_files
-from bench.sweep.compose.composer import SKEWS, Composer
+from bench.sweep.compose.choices import SKEWS
+from bench.sweep.compose.composer import Composer
 from bench.sweep.compose.values import ABSENT, RUN_KEYS
 
 

@@ -1,36 +1,80 @@
-"""The values that bench.tune has chosen. They apply only to the data that chose them, whose rows are not scored."""
+"""The values that bench.tune has chosen. They apply only to the data and the settings that chose them."""
 
 import glob
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import yaml
 from omegaconf import OmegaConf
 
 from bench.core.errors import InputError
 from bench.core.options import Config
-from bench.core.spec import digest
+from bench.core.spec import LEARNER, digest
 from bench.sweep.compose import data_names
 from bench.sweep.compose.hydra_files import short_errors
 from bench.sweep.compose.values import RUN_KEYS
 
 log = logging.getLogger(__name__)
 VALIDATION_SHARE = 0.2  # of a stream, under test-then-train
-RECORD = "tuned_on"
+RECORD, SETTINGS = "tuned_on", "tuned_with"
+DECIDING = ("encoder", "imbalance", "diversity", "stream", *LEARNER, "decision")  # what a best value depends on
+INCIDENTAL = {"trainer.device", "trainer.engine", "stream.checkpoints"}  # they change nothing that is learned
+Settings = dict[str, list[Any]]  # by dotted key, the values that it took in the runs that chose
 
 
 class Saved(NamedTuple):
     file: Path
     values: dict[str, Any]  # by dotted key
     tuned_on: frozenset[str]  # empty in a file that does not say, such as one written by hand
+    tuned_with: Settings  # likewise
 
 
 def owner(chosen: dict[str, str]) -> str:
     """Tuned values belong to a method, and without one to a learner."""
     return chosen["method"] if chosen["method"] != "none" else f"learner={chosen['learner']}"
+
+
+def options(name: str) -> dict[str, str]:
+    """What picks an owner's runs."""
+    if name.startswith("learner="):
+        return {"method": "none", "learner": name.removeprefix("learner=")}
+    return {"method": name}
+
+
+def settings_of(configs: Iterable[Config]) -> Settings:
+    """A key that a config lacks is None there."""
+    runs = list(map(_deciding, configs))
+    keys = dict.fromkeys(key for run in runs for key in run)
+    return {key: list({repr(run.get(key)): run.get(key) for run in runs}.values()) for key in keys}
+
+
+def _deciding(config: Config) -> dict[str, Any]:
+    """Without the groups that the learner does not use, which are None."""
+    keys = _dotted({group: config[group] or {"_target_": None} for group in DECIDING if config[group] is not None})
+    if in_time(config):
+        keys["evaluation.delay"] = config["evaluation"]["delay"]
+    return {key: value for key, value in keys.items() if key not in INCIDENTAL}
+
+
+def changes(config: Config, settings: Settings, saved: Saved, given: Collection[str]) -> list[str]:
+    """The keys in which a config that has the saved values differs from the runs that chose them.
+
+    The command may overrule a tuned key, but for the optimizer, since a tuned rate would follow it. A key without a
+    record counts if the command adds it to a recorded option, and not if a later version does.
+    """
+    keys, free = _deciding(config), saved.values.keys() - {"trainer.optimizer"}
+    changed = [key for key, values in settings.items() if key not in free and keys.get(key) not in values]
+    has_network = "model._target_" in settings
+    for key in sorted(keys.keys() - settings.keys() - free):
+        group = key.partition(".")[0]
+        is_recorded = f"{group}._target_" in settings and (group != "trainer" or has_network)
+        if is_recorded and any(key == name or key.startswith(f"{name}.") for name in given):
+            changed.append(key)
+    return changed
 
 
 def in_time(config: Config) -> bool:
@@ -51,35 +95,49 @@ class TunedValues:
         self._problems: dict[str, str] = {}
         self._unused: dict[str, set[str]] = defaultdict(set)  # by data set, the owners that were tuned on another
         self._unchecked: set[Path] = set()
+        self._changed: dict[str, set[str]] = defaultdict(set)  # by what has changed, the owners that run untuned
+        self._used: dict[str, None] = {}
 
     def named(self, option: str) -> dict[str, Any]:
         """Those of `tuned=option`, which asks for them whatever the data."""
         files = (folder / "tuned" / f"{option}.yaml" for folder in self._folders)
         return _read(next(filter(Path.is_file, files))).values
 
-    def find(self, chosen: dict[str, str], config: Config) -> dict[str, Any]:
-        name = owner(chosen)
-        by_folder = [self._saved_in(folder / "tuned" / chosen["experiment"], name) for folder in self._folders]
-        if not any(by_folder):
-            return {}
+    def has_any(self, chosen: dict[str, str]) -> bool:
+        return any(self._by_folder(chosen))
+
+    def find(self, chosen: dict[str, str], config: Config) -> Saved | None:
+        """For the config's data."""
         key = json.dumps([config["dataset"], in_time(config)])
         if key not in self._problems:
             self._problems[key] = problem_of(config)
-        for saved in by_folder:
+        for saved in self._by_folder(chosen):
             fitting = [one for one in saved if self._problems[key] in one.tuned_on]
             if fitting:
-                return min(fitting, key=lambda one: len(one.tuned_on)).values
+                return min(fitting, key=lambda one: len(one.tuned_on))
             for one in saved:
                 if not one.tuned_on:
                     self._unchecked.add(one.file)
-                    return one.values
-        self._unused[data_names.name_of(config["dataset"])].add(name)
-        return {}
+                    return one
+        self._unused[data_names.name_of(config["dataset"])].add(owner(chosen))
+        return None
+
+    def _by_folder(self, chosen: dict[str, str]) -> list[list[Saved]]:
+        return [self._saved_in(folder / "tuned" / chosen["experiment"], owner(chosen)) for folder in self._folders]
 
     def _saved_in(self, folder: Path, name: str) -> list[Saved]:
         if (folder, name) not in self._saved:
             self._saved[folder, name] = _saved(folder, name)
         return self._saved[folder, name]
+
+    def note_change(self, chosen: dict[str, str], keys: list[str]) -> None:
+        parts = dict.fromkeys(key.removesuffix("._target_") for key in keys)
+        names = [part for part in parts if not any(part.startswith(f"{other}.") for other in parts)]
+        self._changed[" and ".join(names)].add(owner(chosen))
+
+    def note_use(self, chosen: dict[str, str], values: dict[str, Any]) -> None:
+        if values:
+            self._used[" ".join([owner(chosen), *(f"{key}={value}" for key, value in values.items())])] = None
 
     def show_notes(self) -> None:
         for data, owners in self._unused.items():
@@ -89,6 +147,15 @@ class TunedValues:
                 ", ".join(sorted(owners)),
                 data,
             )
+        for changed, owners in self._changed.items():
+            log.warning(
+                "%s: run untuned, since the saved values were chosen with another %s. bench.tune chooses values "
+                "for this setting.",
+                ", ".join(sorted(owners)),
+                changed,
+            )
+        if self._used:
+            log.warning("Tuned values apply, unless you add tuned=none: %s.", "; ".join(self._used))
         for file in sorted(self._unchecked):
             log.warning("%s does not say on which data it was chosen, so it applies to any. See tuned=none.", file)
 
@@ -102,9 +169,10 @@ def _read(file: Path) -> Saved:
     with short_errors(str(file)):
         content = cast(Config, OmegaConf.to_container(OmegaConf.merge({}, OmegaConf.load(file))))
         tuned_on = frozenset(content.pop(RECORD, None) or [])
+        tuned_with = {key: list(values) for key, values in dict(content.pop(SETTINGS, None) or {}).items()}
     if unknown := content.keys() - {*RUN_KEYS, "protocol"}:
         raise InputError(f"Unknown key {min(unknown)} in {file}. Check its spelling and its indentation.")
-    return Saved(file, _dotted(content), tuned_on)
+    return Saved(file, _dotted(content), tuned_on, tuned_with)
 
 
 def _dotted(content: Config, prefix: str = "") -> dict[str, Any]:
@@ -117,7 +185,9 @@ def _dotted(content: Config, prefix: str = "") -> dict[str, Any]:
     return values
 
 
-def save(folder: Path, name: str, values: dict[str, Any], problems: Iterable[str], comments: list[str]) -> Path:
+def save(
+    folder: Path, name: str, values: dict[str, Any], problems: Iterable[str], settings: Settings, comments: list[str]
+) -> Path:
     """Replaces the values for the same data, and leaves those for other data alone."""
     tuned_on, earlier = sorted(problems), _saved(folder, name)
     replaced = [one.file for one in earlier if one.tuned_on in (frozenset(tuned_on), frozenset())]
@@ -130,8 +200,9 @@ def save(folder: Path, name: str, values: dict[str, Any], problems: Iterable[str
     content = OmegaConf.create({RECORD: tuned_on})
     for key, value in values.items():
         OmegaConf.update(content, key, value)
+    text = "".join(f"# {line}\n" for line in comments) + OmegaConf.to_yaml(content)
     folder.mkdir(parents=True, exist_ok=True)
-    file.write_text("".join(f"# {line}\n" for line in comments) + OmegaConf.to_yaml(content), encoding="utf-8")
+    file.write_text(text + yaml.safe_dump({SETTINGS: settings}, default_flow_style=None), encoding="utf-8")
     return file
 
 

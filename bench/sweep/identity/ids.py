@@ -29,6 +29,7 @@ class Description:
     sources: tuple[Source, ...] = ()
     installed: tuple[str, ...] = ()  # hashes of the installed packages that hold its targets
     can_use_gpu: bool = True
+    varies_by_seed: bool = True
 
 
 def targets(config: Config) -> list[str]:
@@ -108,6 +109,7 @@ def _identified(run: Run, description: Description, fingerprint: str, context: C
         config=config,
         keys=keys,
         configuration=configuration,
+        varies_by_seed=description.varies_by_seed,
         fingerprint=fingerprint,
         basis=basis,
         modules=modules,

@@ -17,6 +17,7 @@ from bench.core.store import Store
 from bench.sweep.compose.data_names import name_of
 from bench.sweep.identity import ids
 from bench.sweep.plan import Problem, Run, Sweep, Workload
+from bench.sweep.repeats import repeated
 from bench.sweep.sources import Source, code_hash
 from bench.sweep.workers.cluster import asks_for_gpus, is_remote
 from bench.sweep.workers.pool import Failure, OneProcess, Pool, available_cores
@@ -82,7 +83,7 @@ class Runner:
         if unknown:
             descriptions = self._describe(unknown)
             _note_unused(unknown, descriptions)
-        return ids.identified(runs, descriptions, self._context, self._device_for)
+        return repeated(ids.identified(runs, descriptions, self._context, self._device_for))
 
     def pending(self, runs: list[Run]) -> list[Run]:
         found = (ids.stored_id(run, self._context) for run in runs)

@@ -23,6 +23,7 @@ from bench.sweep.context import Context
 from bench.sweep.identity import ids, own_code
 from bench.sweep.identity.ids import Description
 from bench.sweep.plan import Done, Run, Workload
+from bench.sweep.repeats import varies_by_seed
 from bench.sweep.sources import LIBRARY_FOLDERS, Source, watching
 from bench.sweep.workers.pool import Failure, RowCounter
 
@@ -42,7 +43,7 @@ def describe(configs: list[Config], context: Context) -> list[tuple[Description,
             fingerprint = _data(config, context)
             with _running(config, context) as sources:
                 uses, needs = check.groups_used(config), check.check(config)
-                rows = _rows(config)
+                rows, varies = _rows(config), varies_by_seed(used(config, uses))
                 packages = {
                     name.replace(":", ".").partition(".")[0] for name in ids.foreign(ids.targets(used(config, uses)))
                 }
@@ -50,7 +51,7 @@ def describe(configs: list[Config], context: Context) -> list[tuple[Description,
         # A user's code may draw from the global generators, and a generated stream differs from seed to seed.
         if packages or config["dataset"].get("_target_") == GENERATED:
             needs = replace(needs, widths=Widths())
-        description = Description(uses, fingerprint, tuple(sources), installed, needs.can_use_gpu)
+        description = Description(uses, fingerprint, tuple(sources), installed, needs.can_use_gpu, varies)
         found.append((description, Workload(needs, *rows), notes))
     return found
 

@@ -5,6 +5,7 @@ import pytest
 from support import command, composer, configs, runs, train, write
 
 from bench.core.errors import InputError
+from bench.core.spec import select
 from bench.sweep.catalogue import CONF, options
 from bench.sweep.compose import Composer
 from bench.sweep.compose.show import show
@@ -50,6 +51,9 @@ def test_an_id_follows_what_decides_the_result_and_nothing_else():
         ("memory=cbr", "Unknown option memory=cbr. Choose from: cbrs"),
         ("trainer.typo=3", "unknown key. trainer=replay has: .*lr"),
         ("+typo=3", "unknown key"),
+        ("learner=grove,refit learner.evry=7d", "unknown key"),
+        ("trainer.optimizer=asgd", "Give trainer.lr too"),
+        ("repeats=0", "repeats=0"),
         ("seed=4-0", "Write 0-4"),
         ("seed=-1", "seed=-1"),
         ("seed=abc", "seed='abc'"),
@@ -71,6 +75,19 @@ def test_an_id_follows_what_decides_the_result_and_nothing_else():
 def test_bad_arguments(line, reason):
     with pytest.raises(InputError, match=reason):
         runs(f"dataset=digits {line}")
+
+
+@pytest.mark.parametrize(
+    ("line", "key", "wanted"),
+    [
+        ("learner=grove,refit learner.every=7d,14d", "learner.every", [None, "7d", "14d"]),
+        ("method=er,slda learner.shrinkage=0.5", "learner.shrinkage", [None, 0.5]),
+        ("learner=grove,sklearn +learner.estimator.alpha=2", "learner.estimator.alpha", [None, 2]),
+        ("stream=tasks,shuffled stream.classes_per_task=5", "stream.classes_per_task", [5, None]),
+    ],
+)
+def test_a_key_goes_to_the_options_that_have_it(line, key, wanted):
+    assert [select(config, key) for config in configs(line)] == wanted
 
 
 def test_a_user_s_option_cannot_hide_behind_a_built_in_one(tmp_path):

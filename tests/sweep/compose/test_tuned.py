@@ -6,6 +6,7 @@ from support import composer, configs, write
 import bench
 from bench import tune
 from bench.core.errors import InputError
+from bench.report import facts
 from bench.sweep.catalogue import CONF
 from bench.sweep.compose import tuned
 
@@ -18,10 +19,11 @@ def own(tmp_path, monkeypatch):
     return tmp_path
 
 
-def save(own, line, owner, values):
+def save(own, line, owner, values, has_record=False):
     runs = composer().sweep(line.split()).runs
     folder = own / "tuned" / runs[0].options["experiment"]
-    return tuned.save(folder, owner, values, {tuned.problem_of(run.config) for run in runs}, [])
+    settings = tuned.settings_of(run.config for run in runs) if has_record else {}
+    return tuned.save(folder, owner, values, {tuned.problem_of(run.config) for run in runs}, settings, [])
 
 
 def found(own, line, key="trainer.lr"):
@@ -41,6 +43,34 @@ def test_values_follow_the_content_of_a_file_and_not_its_name(own, caplog):
 def test_values_do_not_pass_to_another_task_or_split(own, change):
     save(own, STREAM, "er", {"trainer.lr": 0.7})
     assert found(own, f"{STREAM} method=er {change}") == [0.001]
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("trainer.optimizer=adamw", "trainer.optimizer"),
+        ("+trainer.optimizer.eps=0.1", "trainer.optimizer"),
+        ("loss=mean", "loss"),
+        ("model.hidden=[3]", "model.hidden"),
+        ("evaluation.delay=5", "evaluation.delay"),
+    ],
+)
+def test_values_stay_with_the_settings_that_chose_them(own, caplog, has_record, change, named):
+    save(own, f"{STREAM} method=er", "er", {"trainer.lr": 0.7}, has_record)
+    assert found(own, f"{STREAM} method=er {change}") == [0.001]
+    assert f"er: run untuned, since the saved values were chosen with another {named}." in caplog.text
+
+
+def test_values_chosen_with_a_change_need_that_change_and_say_when_they_apply(own, caplog):
+    save(own, f"{STREAM} method=er trainer.optimizer=sgd", "er", {"trainer.lr": 0.7}, has_record=True)
+    assert found(own, f"{STREAM} method=er trainer.optimizer=sgd,adam trainer.device=cpu") == [0.7, 0.001]
+    assert "Tuned values apply, unless you add tuned=none: er trainer.lr=0.7." in caplog.text
+
+
+def test_a_key_of_the_network_leaves_the_values_of_a_learner_without_one():
+    line = "experiment=leaderboard_edges dataset=mnist seed=0 method=slda,cbrs memory.size=20"
+    assert [job.is_tuned for job in composer().jobs(line.split())] == [True, False]
 
 
 def test_tuning_again_replaces_only_the_values_for_the_same_data(own):
@@ -114,5 +144,6 @@ def test_no_row_that_tuning_has_scored_is_scored_in_the_test(own, monkeypatch):
     monkeypatch.setattr("sys.argv", ["tune", "-cd", str(own), "--budget", "2", *line, *grid])
     assert tune.main() == 0
     chose = set().union(*scored(bench.load_results("outputs/tuning_prequential")))
-    tuned_rows, untuned_rows = scored(bench.run_sweep(*line, "learner=slda,prototypes", config_dir=own))
+    tuned_rows, untuned_rows = scored(results := bench.run_sweep(*line, "learner=slda,prototypes", config_dir=own))
+    assert facts.tuned_values(results)[0].startswith("Tuned values apply: slda learner.shrinkage=0.")
     assert tuned_rows == untuned_rows == set(range(max(chose) + 1, 203))
