@@ -1,8 +1,10 @@
 """Measure the report's tests on simulated predictions: false alarms and power. docs/results.md quotes them."""
 
 import argparse
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from bench.metrics.jackknife import Jackknife, left_out_scores
 from bench.metrics.log import PredictionLog
-from bench.metrics.statistics import describe
-from bench.metrics.uncertainty import difference, interval
+from bench.metrics.uncertainty import Estimates, comparison, difference
 
 ALPHA = 0.05
 MOST_FALSE_ALARMS, LEAST_POWER = 7, 80  # percent
@@ -32,19 +33,23 @@ def simulate(
     label: np.ndarray,
     unit: np.ndarray,
     accuracies: tuple[float, float] = (0.7, 0.7),
-    own: float = 0.2,
+    varying: int = 2,
     luck: float = 0.0,
     group: np.ndarray | None = None,
 ) -> Pair:
-    """Rows of one `unit` share most of their noise. `own` is a seed's share of it, and `luck` moves a whole run."""
+    """Rows of one `unit` share most of their noise. The first `varying` methods vary by seed.
+
+    A fifth of their noise is then the seed's own, and `luck` moves a whole run: 0.03 is about a point of accuracy.
+    """
 
     def noise() -> np.ndarray:
         return 0.9 * rng.normal(size=unit.max() + 1)[unit] + np.sqrt(1 - 0.9**2) * rng.normal(size=len(unit))
 
     pair = []
-    for accuracy in accuracies:
-        shared = ndtri(accuracy) + np.sqrt(1 - own) * noise()
-        margins = [shared + np.sqrt(own) * noise() + luck * rng.normal() for _ in range(seeds)]
+    for number, accuracy in enumerate(accuracies):
+        own, spread = (0.2, luck) if number < varying else (0.0, 0.0)
+        shared = ndtri(accuracy) * np.sqrt(1 + spread**2) + np.sqrt(1 - own) * noise()  # luck leaves the mean as it is
+        margins = [shared + np.sqrt(own) * noise() + spread * rng.normal() for _ in range(seeds)]
         pair.append([answers(label, margin, group) for margin in margins])
     return pair
 
@@ -53,16 +58,16 @@ def file(rng: Rng, seeds: int, rows: int, **keys: object) -> Pair:
     return simulate(rng, seeds, np.arange(rows) % 2, np.arange(rows), **keys)
 
 
-def rare_file(rng: Rng, seeds: int, rare: int) -> Pair:
+def rare_file(rng: Rng, seeds: int, rare: int, **keys: object) -> Pair:
     """One method always names the common class, and the other tosses a coin."""
     label = (np.arange(400) < rare).astype(int)
-    tossing, _ = simulate(rng, seeds, label, np.arange(400), (0.5, 0.5))
+    tossing, _ = simulate(rng, seeds, label, np.arange(400), (0.5, 0.5), **keys)
     return [tossing, [answers(label, np.where(label == 0, 1.0, -1.0))] * seeds]
 
 
-def grouped_file(rng: Rng, seeds: int) -> Pair:
+def grouped_file(rng: Rng, seeds: int, **keys: object) -> Pair:
     group = rng.integers(40, size=800)
-    return simulate(rng, seeds, group % 2, group, group=group)
+    return simulate(rng, seeds, group % 2, group, group=group, **keys)
 
 
 def stream(rng: Rng, seeds: int, run: int, **keys: object) -> Pair:
@@ -72,59 +77,81 @@ def stream(rng: Rng, seeds: int, run: int, **keys: object) -> Pair:
     return simulate(rng, seeds, label, spell, **keys)
 
 
-def p_values(pair: Pair, in_time: bool, scores: bool) -> dict[str, float]:
-    """By metric, as the report finds them; and `seeds alone`, the t-test over seeds on balanced accuracy."""
-    first, second = (
-        [Jackknife(log, in_time).estimates(left_out_scores(log, in_time) if scores else {}) for log in logs]
-        for logs in pair
-    )
+class Case(NamedTuple):
+    kind: str  # `null` and `gap` have a target, and `limit` shows where the test is weakest
+    name: str
+    make: Callable[..., Pair]
+    in_time: bool = False
+    varying: int = 0  # how many of the two methods vary by seed
+    seeds: int = 1
+
+
+def p_values(case: Case, rng: Rng, all_metrics: bool) -> dict[str, float]:
+    """By metric, as the report finds them."""
+
+    def estimates(log: PredictionLog) -> dict[str, Estimates]:
+        jackknife = Jackknife(log, case.in_time)
+        if all_metrics:
+            return jackknife.estimates(left_out_scores(log, case.in_time))
+        return jackknife.estimates(of_counts=["balanced_accuracy"])
+
+    first, second = (list(map(estimates, logs)) for logs in case.make(rng, case.seeds, varying=case.varying))
     gaps = {
         name: [difference(a.get(name, {}), b.get(name, {})) for a, b in zip(first, second, strict=True)]
         for name in first[0]
     }
-    values = [next(iter(gap.values())).value for gap in gaps["balanced_accuracy"]]
-    alone = describe(pd.DataFrame({"all": 0, "gap": values}), ["all"], "gap")["p"].iloc[0]
-    return {"seeds alone": alone} | {name: interval(by_seed).p for name, by_seed in gaps.items()}
+    return {name: comparison(by_seed, case.varying > 0).p for name, by_seed in gaps.items()}
 
 
-def cases() -> Iterator[tuple[str, str, int, bool, Callable[[Rng, int], Pair]]]:
-    """Each with its kind: `null` and `gap` have a target, and `limit` shows where the test is weakest."""
-    for seeds in (1, 5):
-        yield "null", "noise, 60 rows", seeds, False, partial(file, rows=60, accuracies=(0.5, 0.5))
-        yield "null", "noise, 2,000 rows", seeds, False, partial(file, rows=2000, accuracies=(0.5, 0.5))
-        yield "null", "stream, runs of 20", seeds, True, partial(stream, run=20)
-        yield "null", "stream, runs of 100", seeds, True, partial(stream, run=100)
-    yield "null", "40 groups", 1, False, grouped_file
-    for rare in (4, 12):
-        yield "null", f"noise, {rare} rare rows", 1, False, partial(rare_file, rare=rare)
-    for seeds in (2, 3, 5):
-        kind = "limit" if seeds == 2 else "null"
-        yield kind, "seeds that differ by 3 points", seeds, False, partial(file, rows=2000, luck=0.09)
-    for seeds in (1, 3):
-        yield "gap", "55 against 50, 2,000 rows", seeds, False, partial(file, rows=2000, accuracies=(0.55, 0.5))
-    yield "gap", "80 against 75, 2,000 rows", 1, False, partial(file, rows=2000, accuracies=(0.8, 0.75))
-    yield "gap", "80 against 75, stream", 1, True, partial(stream, run=1, accuracies=(0.8, 0.75))
-    yield "limit", "55 against 50, stream", 1, True, partial(stream, run=1, accuracies=(0.55, 0.5))
-    yield "gap", "55 against 50, 2,000 rows", 2, False, partial(file, rows=2000, accuracies=(0.55, 0.5))
+def cases() -> Iterator[Case]:
+    held_out, in_stream = partial(file, rows=2000), partial(stream, run=1)
+    for varying, seeds in ((0, 1), (2, 3)):
+        keys = {"varying": varying, "seeds": seeds}
+        yield Case("null", "noise, 60 rows", partial(file, rows=60, accuracies=(0.5, 0.5)), **keys)
+        yield Case("null", "noise, 2,000 rows", partial(held_out, accuracies=(0.5, 0.5)), **keys)
+        yield Case("null", "40 groups", grouped_file, **keys)
+        for rare in (4, 12):
+            yield Case("null", f"noise, {rare} rare rows", partial(rare_file, rare=rare), **keys)
+        for run in (1, 20, 100):
+            yield Case("null", f"stream, runs of {run}", partial(stream, run=run), True, **keys)
+    for place, make, in_time in (("held out", held_out, False), ("stream", in_stream, True)):
+        for seeds in (1, 2):
+            yield Case("null", f"{place}, luck of 3", partial(make, luck=0.09), in_time, 2, seeds)
+        for points, seeds in [*itertools.product((1, 3, 10), (3, 5)), (3, 4), (3, 10)]:
+            yield Case("null", f"{place}, luck of {points}", partial(make, luck=0.03 * points), in_time, 2, seeds)
+        for points in (3, 10):
+            yield Case("null", f"{place}, luck of {points}", partial(make, luck=0.03 * points), in_time, 1, 3)
+        for high, low in ((55, 50), (80, 75)):
+            unequal, name = partial(make, accuracies=(high / 100, low / 100)), f"{place}, {high} against {low}"
+            kind = "limit" if in_time and low == 50 else "gap"
+            yield Case(kind, name, unequal, in_time)
+            yield Case(kind, name, unequal, in_time, 2, 3)
+        for points, seeds in ((1, 3), (1, 5), (3, 3), (3, 5)):
+            unequal = partial(make, accuracies=(0.8, 0.75), luck=0.03 * points)
+            yield Case("limit", f"{place}, 80 against 75, luck of {points}", unequal, in_time, 2, seeds)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=500, help="files or streams for each case")
-    repeats, rows = parser.parse_args().repeats, []
-    for number, (kind, name, seeds, in_time, make) in enumerate(cases()):
-        rng, is_rare = np.random.default_rng(number), "rare" in name
-        p = pd.DataFrame([p_values(make(rng, seeds), in_time, scores=seeds == 1) for _ in range(repeats)])
-        if is_rare:  # by other metrics the two methods really differ
-            p = p[["balanced_accuracy", "roc_auc"]]
-        rates = (100 * (p < ALPHA).mean()).where(p.notna().any())
+    parser.add_argument("--seed", type=int, default=0, help="try a change to the test with another than 0")
+    parser.add_argument("--all-metrics", action="store_true", help="and not balanced accuracy alone; far slower")
+    arguments, missed = parser.parse_args(), 0
+    print(f"Percent of {arguments.repeats} cases with p < {ALPHA}. The targets are for balanced accuracy.")
+    print("Luck is the standard deviation of a run's accuracy, in points.")
+    for number, case in enumerate(cases()):
+        rng = np.random.default_rng([arguments.seed, number])
+        p = pd.DataFrame([p_values(case, rng, arguments.all_metrics) for _ in range(arguments.repeats)])
+        if "rare" in case.name:  # by other metrics the two methods really differ
+            p = p.filter(["balanced_accuracy", "roc_auc"])
+        rates = 100 * (p < ALPHA).mean()
         rate = rates["balanced_accuracy"]
-        met = {"null": rate <= MOST_FALSE_ALARMS, "gap": rate >= LEAST_POWER}.get(kind)
-        rows.append({"kind": kind, "case": name, "seeds": seeds, "target met": met, **rates})
-    table = pd.DataFrame(rows)
-    print(f"Percent of {repeats} cases with p < {ALPHA}. The targets are for balanced accuracy.")
-    print(table.round(1).astype(object).fillna("").to_string(index=False))
-    return 0 if table["target met"].dropna().all() else 1
+        misses = {"null": rate > MOST_FALSE_ALARMS, "gap": rate < LEAST_POWER}.get(case.kind, False)
+        missed += misses
+        shown = ", ".join(f"{name} {rates[name]:.1f}" for name in p if p[name].notna().any()) or "no p"
+        setting = f"{case.kind:5} {case.name:36} varying={case.varying} seeds={case.seeds:<2}"
+        print(setting, shown, "MISSED" if misses else "", flush=True)
+    return int(missed > 0)
 
 
 if __name__ == "__main__":

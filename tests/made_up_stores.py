@@ -15,10 +15,10 @@ def guesses(label, accuracy, seed):
     return np.where(np.random.default_rng(seed).random(len(label)) < accuracy, label, 1 - label)
 
 
-def run(learner, label, prediction, seed=0, path="/home/ann/data/orders.csv", delay=None, **facts):
-    """With a `delay`, it is a stream."""
+def run(learner, label, prediction, seed=0, path="/home/ann/data/orders.csv", delay=None, varies=False, **facts):
+    """With a `delay`, it is a stream. `varies` says whether the learner could answer otherwise with another seed."""
     in_time, rows = delay is not None, np.arange(len(label))
-    second = 0.1 + 0.5 * prediction + 0.3 * np.random.default_rng(0).random(len(label))
+    second = facts.pop("score", 0.1 + 0.5 * prediction + 0.3 * np.random.default_rng(0).random(len(label)))
     log = PredictionLog(CLASSES, rows, label, prediction, np.stack([1 - second, second], axis=1))
     ends = [part[-1] + 1 for part in np.array_split(rows, WINDOWS)] if in_time else [len(label)]
 
@@ -44,7 +44,8 @@ def run(learner, label, prediction, seed=0, path="/home/ann/data/orders.csv", de
         **facts,
     }
     options = {"dataset": "file", "imbalance": "none", "learner": learner, "method": "none", "experiment": "none"}
-    return {"configuration": f"{learner} {keys}", "seed": seed, "options": options, "keys": keys}, Record(facts, arrays)
+    entry = {"configuration": f"{learner} {keys}", "seed": seed, "options": options, "keys": keys}
+    return entry | {"varies_by_seed": varies}, Record(facts, arrays)
 
 
 def sweep(output_dir, runs, command="python -m bench.run", failed=(), **report):

@@ -1,6 +1,6 @@
 """Each metric of a log, with what it would be without each block of rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -32,11 +32,17 @@ class Jackknife:
         self._total = Counts(*(part.sum(axis=0) for part in next(iter(self._counts.values()))))
         self._rarest = int(np.where(self._total.support > 0, self._total.support, np.inf).argmin())
 
-    def estimates(self, stored: Mapping[str, np.ndarray] | None = None) -> dict[str, Estimates]:
-        """By metric. Those of scores come from `stored`, which holds what `left_out_scores` returned."""
+    def estimates(
+        self, stored: Mapping[str, np.ndarray] | None = None, of_counts: Collection[str] | None = None
+    ) -> dict[str, Estimates]:
+        """By metric. Those of scores come from `stored`, which holds what `left_out_scores` returned.
+
+        `of_counts` names the metrics of counts that are wanted, if not all are.
+        """
+        counted = [metric for metric in of_kind(OfCounts) if of_counts is None or metric.name in of_counts]
         found: dict[str, Estimates] = {}
         for unit in self._cuts:
-            for name, estimate in self._estimates(unit, stored or {}):
+            for name, estimate in self._estimates(unit, stored or {}, counted):
                 found.setdefault(name, {})[unit] = estimate
         return found
 
@@ -58,10 +64,12 @@ class Jackknife:
     def _count(self, part: np.ndarray, parts: int) -> Counts:
         return count(self._log.label, self._log.prediction, part, (parts, len(self._log.classes)))
 
-    def _estimates(self, unit: str, stored: Mapping[str, np.ndarray]) -> Iterator[tuple[str, Estimate]]:
+    def _estimates(
+        self, unit: str, stored: Mapping[str, np.ndarray], counted: list[OfCounts]
+    ) -> Iterator[tuple[str, Estimate]]:
         blocks, counts = self._cuts[unit], self._counts[unit]
         doubt = min(UNSEEN / blocks.occasions[self._rarest], 1)
-        for of_counts in of_kind(OfCounts):
+        for of_counts in counted:
             estimate = self._estimate(of_counts.formula, counts, blocks, doubt)
             if estimate.unseen > 0 or not of_counts.sticks_at_zero:
                 yield of_counts.name, estimate

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from bench.metrics.blocks import Blocks
+from bench.metrics.statistics import LEAST_SEEDS
 
 NORMAL_95 = 1.96
 
@@ -58,6 +59,8 @@ def average(several: Sequence[Estimates]) -> Estimates:
 def interval(seeds: Sequence[Estimates]) -> Interval:
     """Of the mean over seeds. Where rows belong together both in time and by group, it is the wider of the two.
 
+    With fewer than LEAST_SEEDS it covers the rows alone.
+
     >>> coin = np.random.default_rng(0).normal(size=100) / 10
     >>> round(interval([{"row": Estimate(5.0, coin, blocks=100, unseen=0)}]).ci95, 1)
     1.9
@@ -68,9 +71,15 @@ def interval(seeds: Sequence[Estimates]) -> Interval:
     return Interval(*np.max(found, axis=0).tolist())
 
 
+def comparison(gaps: Sequence[Estimates], varies_by_seed: bool) -> Interval:
+    """Of two methods, from their difference on each seed. The rows alone cannot tell a seed's luck from a lead."""
+    found = interval(gaps)
+    return Interval(found.mean, np.nan, np.nan) if varies_by_seed and len(gaps) < LEAST_SEEDS else found
+
+
 def t_interval(values: np.ndarray) -> Interval:
     """Of the mean of independent values. It has no p where they are all equal."""
-    if len(values) < 2:
+    if len(values) < LEAST_SEEDS:
         return Interval(float(values.mean()), np.nan, np.nan)
     error, freedom = values.std(ddof=1) / np.sqrt(len(values)), len(values) - 1
     p = 2 * stdtr(freedom, -abs(values.mean()) / error) if error > 1e-12 else np.nan
@@ -103,7 +112,7 @@ def _interval(seeds: Sequence[Estimate]) -> Interval:
     if mean.blocks < 1.5 or not of_rows > 0:
         return Interval(mean.value, np.nan, np.nan)
     of_seeds, freedom = 0.0, mean.blocks - 1
-    if len(seeds) > 1:
+    if len(seeds) >= LEAST_SEEDS:
         # Seeds also differ in which rows they get right. The jackknife has counted that part of their spread.
         counted = np.var([seed.moves for seed in seeds], axis=0, ddof=1).sum()
         spread = float(np.var([seed.value for seed in seeds], ddof=1))

@@ -4,22 +4,26 @@ import math
 
 import pandas as pd
 
-from bench.metrics.ranks import ALPHA
+from bench.metrics.ranks import ALPHA, ranks
 from bench.metrics.registry import METRICS
 from bench.report.document import number, p_values, plus_minus
 from bench.report.intervals import digits, means, spoken
 from bench.report.latest import LATEST, is_latest
-from bench.report.paired import POOLED, by_seed, tested, why_untested
+from bench.report.paired import POOLED, by_seed, tested
 from bench.report.results import Tables
+from bench.report.scenario import scenario
 from bench.report.sections.ranks import Board
+from bench.report.weakest import suffering
 from bench.tables.cells import some
 
 MOST_SETTINGS = 6
+RANKING = "pr_auc"  # with two classes, it judges the scores apart from the cut that makes predictions of them
+NO_WINNER = "There is no single winner."
 
 
 def answer(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list[str]:
     """In paragraphs. A method that has failed could have led, so the answer names it."""
-    paragraphs = [*_findings(results, pairs, boards), *_unscored(results)]
+    paragraphs = [scenario(results), *_findings(results, pairs, boards), *_unscored(results)]
     missing = results.runs[results.runs["status"] != "finished"]
     if len(missing):
         methods = ", ".join(filter(None, missing["variant"].unique()))
@@ -37,8 +41,9 @@ def _findings(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list
         return [f"No run has a result for {spoken(results.metric)}, which needs {needs}. Change report.metric."]
     if boards:
         return [_titled(board.condition, _of_board(results, board)) for board in boards]
-    if runs["setting"].nunique() > MOST_SETTINGS:
-        return [_of_many_settings(results, runs, pairs)]
+    telling = runs[~runs["setting"].isin(results.one_class_settings)]
+    if telling["setting"].nunique() > MOST_SETTINGS:
+        return [_of_many_settings(results, telling, pairs)]
     return [_titled(name, _of_setting(results, part, pairs)) for name, part in runs.groupby("setting", sort=False)]
 
 
@@ -60,13 +65,6 @@ def _unscored(results: Tables) -> list[str]:
     return [f"No figure covers a class without scored rows: {'; '.join(found)}."]
 
 
-def weakest(results: Tables, runs: pd.DataFrame) -> pd.Series:
-    """Of one configuration: the `subclass` with the lowest mean recall (`accuracy`), and its `support`."""
-    table = results.per_subclass[results.per_subclass["run_id"].isin(runs["run_id"])]
-    found = table.groupby("subclass", sort=False)[["accuracy", "support"]].mean().reset_index()
-    return found.loc[found["accuracy"].idxmin()]
-
-
 def _titled(setting: str, text: str) -> str:
     return f"{setting}: {text}" if setting else text
 
@@ -75,96 +73,145 @@ def _best_first(results: Tables, scores: pd.Series) -> pd.Series:
     return scores.sort_values(ascending=not results.higher_is_better, kind="stable")
 
 
+def _shows_as_zero(gap: float, metric: str) -> bool:
+    return round(gap, digits(metric)) == 0
+
+
 def _of_setting(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame) -> str:
-    supports = _supports(results, runs)
-    if results.data_is_sample and (supports > 0).sum() == 1:
-        return f"Only the class {supports.idxmax()} is scored, so a method that always names it would get 100."
-    stats = means(results, runs, ["variant"], results.metric)
-    order = _best_first(results, stats["mean"]).index
-    leader, own = order[0], runs[runs["variant"] == order[0]]
-    score = plus_minus(stats["mean"][[leader]], stats["ci95"][[leader]], digits(results.metric))[0]
+    if runs["setting"].iloc[0] in results.one_class_settings:
+        name = _supports(results, runs).idxmax()
+        return f"Only the class {name} is scored, so a method that always names it would get 100."
+    order = _best_first(results, runs.groupby("variant", sort=False)[results.metric].mean()).index
+    own, ranking = runs[runs["variant"] == order[0]], _ranking_scores(results, runs)
     if len(order) == 1:
-        return f"The {spoken(results.metric)} is {score}. {_suffering(results, own)}"
-    scores = by_seed(results, runs, "variant")
-    seeds, gap = tested(results, [(scores[leader], scores[order[1]])])
-    listed = _listed(pairs, runs["setting"].iloc[0], leader, order[1])
-    # The two best were picked from all pairs, so a pair that the table lacks is corrected for all of them.
-    p = listed["p_holm"].iloc[0] if len(listed) else gap.p * math.comb(len(order), 2)
-    by = plus_minus([abs(gap.mean)], [gap.ci95], digits(results.metric))[0]
-    if not seeds:
-        lead = f"{leader} leads with {score} in {spoken(results.metric)}, but shares no seed with {order[1]}."
-    elif gap.mean * (stats["mean"][leader] - stats["mean"][order[1]]) < 0:
-        lead = f"{leader} has the best mean, {score}, but is {by} behind {order[1]} on the seeds that both finished."
-    elif abs(gap.mean) < 1e-9:
-        lead = f"{leader} and {order[1]} tie at {score} in {spoken(results.metric)}."
-    else:
-        lead = f"{leader} leads with {score} in {spoken(results.metric)}, {by} ahead of {order[1]}. {_sure(results, p)}"
+        shown = [results.metric, *[RANKING] * len(ranking)]
+        scores = ", and the ".join(f"{spoken(metric)} is {_score(results, own, metric)}" for metric in shown)
+        return f"The {scores}. {suffering(results, own)}"
+    is_disputed = _is_disputed(ranking, order[0])
+    sentences = [NO_WINNER * is_disputed, _lead(results, runs, pairs, results.metric, is_disputed)]
+    if len(ranking) > 1:
+        sentences.append(_lead(results, runs, pairs, RANKING, is_disputed))
+    elif len(ranking):
+        name = ranking.index[0]
+        sentences.append(
+            f"The {spoken(RANKING)} of {name} is {_score(results, runs[runs['variant'] == name], RANKING)}."
+        )
     if is_latest(own).any():
-        best = runs[runs["variant"] == order[1]]
-        return f"{lead} No method beats repeating the latest label. {_suffering(results, best)}"
-    return f"{lead} {_suffering(results, own)}"
+        sentences.append("No method beats repeating the latest label.")
+        own = runs[runs["variant"] == order[1]]
+    elif len(ranking) and order[0] not in ranking:
+        sentences.append(f"{order[0]} gives no probabilities, and so has no {spoken(RANKING)}.")
+    return " ".join(filter(None, [*sentences, suffering(results, own)]))
+
+
+def _score(results: Tables, runs: pd.DataFrame, metric: str) -> str:
+    """Of one configuration."""
+    stats = means(results, runs, ["variant"], metric)
+    return plus_minus(stats["mean"], stats["ci95"], digits(metric))[0]
+
+
+def _lead(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame, metric: str, is_disputed: bool) -> str:
+    """Of the best method of a setting over the second."""
+    scores = runs.groupby("variant", sort=False)[metric].mean().dropna()
+    leader, second = scores.sort_values(ascending=not METRICS[metric].higher_is_better, kind="stable").index[:2]
+    score = f"{_score(results, runs[runs['variant'] == leader], metric)} in {spoken(metric)}"
+    sides = by_seed(runs, "variant", metric)
+    seeds, gap, obstacle = tested(results, [(sides[leader], sides[second])], metric)
+    by = plus_minus([abs(gap.mean)], [gap.ci95], digits(metric))[0]
+    verb = "has" if is_disputed else "leads with"
+    if not seeds:
+        return f"{leader} {verb} {score}, but shares no seed with {second}."
+    if _shows_as_zero(gap.mean, metric):
+        return f"{leader} and {second} tie at {score}."
+    if gap.mean * (scores[leader] - scores[second]) < 0:
+        return f"{leader} has the best mean, {score}, but is {by} behind {second} on the seeds that both finished."
+    listed = _listed(pairs, runs["setting"].iloc[0], leader, second) if metric == results.metric else pairs[:0]
+    # The two best were picked from all pairs, so a pair that the table lacks is corrected for all of them.
+    p = listed["p_holm"].iloc[0] if len(listed) else gap.p * math.comb(len(scores), 2)
+    return f"{leader} {verb} {score}, {by} ahead of {second}. {_sure(p, obstacle)}"
+
+
+def _ranking_scores(results: Tables, runs: pd.DataFrame) -> pd.Series:
+    """By method, the best first: the mean of RANKING over the settings of two classes. Empty where it adds nothing."""
+    runs = runs.dropna(subset=RANKING)
+    runs = runs.loc[[results.metric != RANKING and results.has_two_classes([run_id]) for run_id in runs["run_id"]]]
+    table = runs.groupby(["setting", "variant"])[RANKING].mean().unstack().dropna()
+    return table.mean().dropna().sort_values(ascending=False, kind="stable")
+
+
+def _is_disputed(ranking: pd.Series, leader: str) -> bool:
+    """Whether another method ranks the rare class better than the leader does."""
+    return leader in ranking and not _shows_as_zero(ranking.iloc[0] - ranking[leader], RANKING)
+
+
+def _mean_ranking(ranking: pd.Series, leader: str) -> str:
+    """The best, and the leader or else the second."""
+    if ranking.empty:
+        return ""
+    names = list(dict.fromkeys([ranking.index[0], *[leader] * (leader in ranking), *ranking.index]))[:2]
+    scores = " and ".join(number(ranking[name]) + f" for {name}" * bool(name) for name in names)
+    return f"Where there are two classes, the mean {spoken(RANKING)} is {scores}."
 
 
 def _listed(pairs: pd.DataFrame, within: str, *both: str) -> pd.DataFrame:
     return pairs[(pairs["within"] == within) & pairs["compared"].isin(both) & pairs["baseline"].isin(both)]
 
 
-def _sure(results: Tables, p: float) -> str:
+def _sure(p: float, obstacle: str = "") -> str:
     if pd.isna(p):
-        return f"That lead is untested. {why_untested(results)}"
+        return f"That lead is untested. {obstacle}"
     verdict = "is significant" if p < ALPHA else "could be chance"
     return f"That lead {verdict} (p = {p_values([min(p, 1)])[0]})."
 
 
-def _suffering(results: Tables, runs: pd.DataFrame, where: str = "") -> str:
-    name, worst = runs["variant"].iloc[0], weakest(results, runs)
-    if worst["accuracy"] == 100:
-        return f"{name or 'It'} gets every scored row right."
-    opening = f"The weakest class of {name}" if name else "The weakest class"
-    if where:
-        opening += f", in {where},"
-    by_seed = results.per_subclass[results.per_subclass["run_id"].isin(runs["run_id"])].groupby("subclass")["share"]
-    if (by_seed.nunique() > 1).any():  # each seed makes other classes rare
-        return f"{opening} differs by seed, and has a recall of {number(runs['worst_subclass'].mean())} on average."
-    rows = f"{worst['support']:,.0f} {'row' if worst['support'] == 1 else 'rows'}"
-    return f"{opening} is {worst['subclass']}, with a recall of {number(worst['accuracy'])} on {rows}."
-
-
 def _of_many_settings(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame) -> str:
     scores = runs.groupby(["setting", "variant"], sort=False)[results.metric].mean().unstack()
-    hardest = runs.groupby(["setting", "variant"], sort=False)["worst_subclass"].mean()
-    shown = digits(results.metric)
+    shown, ranking = digits(results.metric), _ranking_scores(results, runs)
     if scores.shape[1] == 1:
         order, leader = _best_first(results, scores.iloc[:, 0]), scores.columns[0]
         ends = [f"{number(order.iloc[end], shown)} ({order.index[end]})" for end in (0, -1)]
         text = f"Over {len(order)} settings, the {spoken(results.metric)} goes from {ends[0]} to {ends[1]}."
     else:
-        wins = (scores.idxmax(axis=1) if results.higher_is_better else scores.idxmin(axis=1)).value_counts()
+        wins = (ranks(scores, results.higher_is_better) == 1).sum().sort_values(ascending=False, kind="stable")
         leader = wins.index[0]
         text = f"{leader} has the best {spoken(results.metric)} in {wins.iloc[0]} of {len(scores)} settings."
+        if wins.iloc[0] == wins.iloc[1]:
+            text = (
+                f"{leader} and {wins.index[1]} tie, each with the best {spoken(results.metric)} in {wins.iloc[0]} of "
+                f"{len(scores)} settings."
+            )
         rival = _best_first(results, scores.drop(columns=leader).mean()).index[0]
         for pair in _listed(pairs, POOLED, leader, rival).dropna(subset="p_holm").itertuples():
             gap = plus_minus([pair.difference], [pair.ci95], shown, signed=True)[0]
             text += f" Over all, {pair.compared} minus {pair.baseline} is {gap} (p = {p_values([pair.p_holm])[0]})."
-    setting = hardest.xs(leader, level="variant").idxmin()
-    own = runs[(runs["setting"] == setting) & (runs["variant"] == leader)]
-    return f"{text} {_suffering(results, own, setting)}"
+    sentences = [NO_WINNER * _is_disputed(ranking, leader), text, _mean_ranking(ranking, leader)]
+    return " ".join(filter(None, [*sentences, _hardest(results, runs[runs["variant"] == leader], "setting")]))
 
 
 def _of_board(results: Tables, board: Board) -> str:
-    leader, second = board.mean_ranks.index[:2]
+    (leader, second), mean_ranks = board.mean_ranks.index[:2], board.mean_ranks.iloc[:2].round(2).tolist()
     scores, shown = board.complete, digits(results.metric)
-    best = (board.ranks[leader] == board.ranks.min(axis=1)).sum()
-    tests = board.tests[board.tests["first"] == leader]
-    verb = "leads" if board.mean_ranks.iloc[0] < board.mean_ranks.iloc[1] else "shares the lead"
-    text = (
-        f"{leader} {verb} over {len(scores)} data sets, with a mean rank of {board.mean_ranks.iloc[0]:.2f} against "
-        f"{board.mean_ranks.iloc[1]:.2f} for {second}, and is best on {best}. Its mean {spoken(results.metric)} is "
-        f"{number(scores[leader].mean(), shown)} against {number(scores[second].mean(), shown)}. "
-        f"{_sure(results, tests['p_holm'].iloc[0])}"
-    )
+    runs = board.runs[board.runs["data_set"].isin(scores.index)].dropna(subset="accuracy")
+    ranking = _ranking_scores(results, runs)
+    is_disputed, over = _is_disputed(ranking, leader), f"over {len(scores)} data sets"
+    if mean_ranks[0] == mean_ranks[1]:
+        lead, sure = f"{leader} and {second} tie {over}, with a mean rank of {mean_ranks[0]:.2f}.", ""
+    else:
+        lead = (
+            f"{leader} {'comes first' if is_disputed else 'leads'} {over}, with a mean rank of {mean_ranks[0]:.2f} "
+            f"against {mean_ranks[1]:.2f} for {second}, and is best on {board.wins[leader]}."
+        )
+        sure = _sure(board.tests["p_holm"].iloc[0])
+    both = " and ".join(f"{number(scores[name].mean(), shown)} for {name}" for name in (leader, second))
+    sentences = [NO_WINNER * is_disputed, lead, sure, f"The mean {spoken(results.metric)} is {both}."]
+    sentences.append(_mean_ranking(ranking, leader))
     if leader == LATEST:
-        text, leader = f"{text} No method beats repeating the latest label.", second
-    own = board.runs[board.runs["variant"] == leader].dropna(subset="accuracy")
-    hardest = own.groupby("data_set")["worst_subclass"].mean().idxmin()
-    return f"{text} {_suffering(results, own[own['data_set'] == hardest], hardest)}"
+        sentences.append("No method beats repeating the latest label.")
+        leader = second
+    return " ".join(filter(None, [*sentences, _hardest(results, runs[runs["variant"] == leader], "data_set")]))
+
+
+def _hardest(results: Tables, runs: pd.DataFrame, column: str) -> str:
+    """Of one method: which class suffers, where it suffers most."""
+    place = runs.groupby(column, sort=False)["worst_class"].mean().idxmin()
+    return suffering(results, runs[runs[column] == place], place)

@@ -74,6 +74,10 @@ def build_report(folder: Path, processes: int = 1) -> str:
     if not printed or (boards and are_few and not extras):
         printed += general if results.method_axes else general[:1]
     rows, notes, about = facts.about_data(stored)
+    rows += facts.tuned_values(stored)
+    seconds = caveats.unequal_seconds(stored, stored.finished)  # in runs.csv and summary.csv, if in no table here
+    if seconds and not any(seconds in table.note for table in printed):
+        rows.append(seconds.strip())
     sections = _titled_apart([*leading, *general, *differences, *_details(results, pairs), *about])
     write_json(folder / WRITTEN, {"sections": [section.name for section in sections]})
 

@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from bench.core.options import Config, nested_targets
+from bench.core.spec import LEARNER, select
+from bench.core.targets import LIBRARIES
 from bench.report.document import TableSection
 from bench.report.naming import METHOD
 from bench.report.results import Tables
@@ -31,6 +34,26 @@ def machines(results: Tables) -> str:
     if not mixed:
         return ""
     return f" These runs differ in {'; '.join(mixed)}, which can move results. To train anew, set output_dir."
+
+
+def unequal_seconds(results: Tables, runs: pd.DataFrame) -> str:
+    """A sentence, if the runs have built-in networks beside the user's own code."""
+
+    def is_built_in(config: Config) -> bool:
+        targets = nested_targets([config.get(group) for group in LEARNER])
+        return all(target.partition(".")[0] in {"bench", *LIBRARIES} for target in targets)
+
+    def may_be_fast(config: Config) -> bool:
+        return is_built_in(config) and bool(config.get("model")) and select(config, "trainer.engine") != "autograd"
+
+    configs = [results.config(run_id) for run_id in runs["run_id"]]
+    if all(map(is_built_in, configs)) or not any(map(may_be_fast, configs)):
+        return ""
+    return (
+        " The seconds of your own code and of the built-in networks are not comparable: those may train compiled or "
+        "stacked, and the same replay takes several times as long in plain PyTorch. For like terms, add "
+        "trainer.engine=autograd."
+    )
 
 
 def unnamed_differences(results: Tables) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from tabulate import tabulate
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
+WHOLE_SCALE = 100  # of percentages; a half-width beyond it has no digit that means anything
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}"}
 LATEX |= {">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$", "μ": r"$\mu$", "×": r"$\times$", "[": "{[}"}
 LATEX |= {"†": r"$\dagger$", "−": "$-$"}
@@ -91,8 +92,15 @@ def number(value: float, digits: int = 1, signed: bool = False) -> str:
 
 
 def plus_minus(means: Any, spreads: Any, digits: int = 1, signed: bool = False) -> list[str]:
-    pairs = zip(means, spreads, strict=True)
-    return [" ± ".join(filter(None, [number(mean, digits, signed), number(spread, digits)])) for mean, spread in pairs]
+    """
+    >>> plus_minus([48.2, 48.2], [5.9, 590.4])
+    ['48.2 ± 5.9', '48.2 ± 100+']
+    """
+    cells = []
+    for mean, spread in zip(means, spreads, strict=True):
+        width = f"{WHOLE_SCALE}+" if abs(mean) <= WHOLE_SCALE <= spread else number(spread, digits)
+        cells.append(" ± ".join(filter(None, [number(mean, digits, signed), width])))
+    return cells
 
 
 def p_values(values: Any) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from bench.metrics.registry import METRICS, PERCENT, IntervalRule, described
-from bench.metrics.statistics import describe
+from bench.metrics.registry import METRICS, IntervalRule, described
+from bench.metrics.statistics import LEAST_SEEDS, describe
 from bench.metrics.uncertainty import Estimates, interval, wilson
 from bench.report.results import Tables
 
@@ -32,12 +32,17 @@ def with_unit(metric: str, unit: str = "%") -> str:
 
 def covered(results: Tables) -> str:
     """A sentence on what the intervals cover."""
+    lacks_seeds = results.finished["seed"].nunique() < LEAST_SEEDS
+    if not results.chances and lacks_seeds:
+        return f"An interval over seeds needs {LEAST_SEEDS} of them."
     if not results.data_is_sample:
         return "± is the 95% t interval over seeds."
     if not results.chances:
         return "± is the 95% t interval over seeds, since these runs were stored without their scored rows."
-    if results.finished["seed"].nunique() == 1:
-        return "± is the 95% interval for the chance in the scored rows, with one seed."
+    if lacks_seeds and not results.seedless.issuperset(results.records):
+        return (
+            f"± is the 95% interval for the chance in the scored rows; that in the seeds needs {LEAST_SEEDS} of them."
+        )
     return "± is the 95% interval for the chance in the scored rows and in the seeds."
 
 
@@ -47,6 +52,11 @@ def estimates(results: Tables, run_ids: Iterable[str], metric: str) -> list[Esti
 
 def means(results: Tables, runs: pd.DataFrame, by: list[str], metric: str) -> pd.DataFrame:
     """As `describe`, for groups of runs that differ only in their seed."""
+    stats, (low, high) = _means(results, runs, by, metric), METRICS[metric].bounds
+    return stats.assign(ci95=stats["ci95"].clip(upper=high - low))  # which is the whole scale
+
+
+def _means(results: Tables, runs: pd.DataFrame, by: list[str], metric: str) -> pd.DataFrame:
     rule = METRICS[metric].interval
     if not results.chances or rule is IntervalRule.SEEDS:
         return describe(runs, by, metric)
@@ -56,8 +66,6 @@ def means(results: Tables, runs: pd.DataFrame, by: list[str], metric: str) -> pd
         return describe(runs, by, metric).assign(ci95=np.nan).drop(columns="p")
     groups = runs["run_id"].where(runs[metric].notna()).groupby([runs[key] for key in by], sort=False, dropna=False)
     widths = [interval(estimates(results, filter(pd.notna, ids.tolist()), metric)).ci95 for _, ids in groups]
-    if METRICS[metric].bounds == PERCENT:
-        widths = list(np.minimum(widths, 100))  # which is the whole scale
     return describe(runs, by, metric).assign(ci95=widths).drop(columns="p")
 
 

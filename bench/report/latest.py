@@ -32,11 +32,13 @@ def with_latest(results: Tables) -> Tables:
         runs["variant"] = runs[axes[0]]
         runs["label"] = (runs["setting"] + " " + runs["variant"]).str.strip()
     unnamed = {column: None for column in runs.columns if column.partition(".")[0] in METHOD}
-    rows, records, measured = [], {}, {}
+    rows, records, measured, listed = [], {}, {}, []
+    fixed = set(runs["setting"][runs["run_id"].isin(results.seedless)])  # whose stream is the same for all seeds
     for run in runs[lacking].drop_duplicates(["setting", "seed"]).to_dict("records"):
         run_id = f"{LATEST} {run['run_id']}"
         records[run_id] = _record(results.records[run["run_id"]])
         metrics, measured[run_id] = measure(records[run_id])
+        listed.append({"id": run_id, "keys": {}, "varies_by_seed": run["setting"] not in fixed})
         label = f"{run['setting']} {LATEST}".strip()
         names = {"run_id": run_id, "configuration": label, "label": label, "task_ends": False}
         rows.append(run | unnamed | metrics | names | dict.fromkeys([axes[0], "learner", "variant"], LATEST))
@@ -47,6 +49,7 @@ def with_latest(results: Tables) -> Tables:
         runs=pd.concat([runs, added[runs.columns].astype(runs.dtypes)], ignore_index=True),
         records=results.records | records,
         method_axes=axes,
+        manifest=results.manifest | {"runs": [*results.manifest["runs"], *listed]},
         **{name: frame.reset_index(drop=True) for name, frame in frames.items()},
     )
 

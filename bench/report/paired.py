@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bench.metrics.statistics import holm
-from bench.metrics.uncertainty import Estimates, Interval, average, difference, interval, t_interval
+from bench.core.options import nested_options
+from bench.core.seeds import SEED_KEYS
+from bench.metrics.statistics import LEAST_SEEDS, holm
+from bench.metrics.uncertainty import Estimates, Interval, average, comparison, difference, t_interval
 from bench.report.document import TableSection, p_values, plus_minus
 from bench.report.intervals import capitalised, covered, digits, estimates
 from bench.report.latest import is_latest
@@ -17,6 +19,8 @@ from bench.report.results import Tables
 ALL_PAIRS_UP_TO = 4
 POOLED = "all"
 KEYS = ["within", "compared", "baseline"]
+MORE_SEEDS = f"Where results vary by seed, a test needs {LEAST_SEEDS} seeds. Add seed=0-{LEAST_SEEDS - 1}."
+FIXED_STATES = "No seed covers the luck of a fixed random state. Leave that key out, and sweep seed instead."
 
 
 class Score(NamedTuple):
@@ -29,6 +33,12 @@ Pair = tuple[str, str]  # the names of the baseline, and of what is compared wit
 Sides = tuple[dict[int, Score], dict[int, Score]]  # by seed: what is compared, and the baseline
 
 
+class Test(NamedTuple):
+    seeds: int  # that have both results
+    gap: Interval
+    obstacle: str = ""  # why it has no p
+
+
 def paired(results: Tables) -> pd.DataFrame:
     """paired.csv: methods within each setting; and, where the sweep has one method, the settings of each data set."""
     runs = results.runs  # the failed ones too, so that a setting without a result is not passed over
@@ -39,39 +49,78 @@ def paired(results: Tables) -> pd.DataFrame:
         axes = [axis for axis in results.setting_axes if axis.startswith(("dataset", "split"))]
         data = axis_names(with_stems(learning), axes) if axes else learning["data_set"]
         tables.append(_compared(results, learning.assign(within=data, name=learning["setting"]), of_methods=False))
-    columns = [*KEYS, "seeds", "difference", "ci95", "p"]
+    columns = [*KEYS, "seeds", "difference", "ci95", "p", "untested"]
     table = pd.DataFrame([row for rows in tables for row in rows], columns=columns)
     table = table.astype({"seeds": int, "difference": float, "ci95": float, "p": float})
-    return table.assign(p_holm=holm(table["p"].to_numpy()))
+    table.insert(len(columns) - 1, "p_holm", holm(table["p"].to_numpy()))
+    return table
 
 
-def by_seed(results: Tables, runs: pd.DataFrame, name: str) -> dict[str, dict[int, Score]]:
+def by_seed(runs: pd.DataFrame, name: str, metric: str) -> dict[str, dict[int, Score]]:
     """The results of runs that differ in nothing but the column `name` and the seed."""
     found: dict[str, dict[int, Score]] = {one: {} for one in runs[name]}
-    columns = (runs[column] for column in (name, "seed", "run_id", "data_set", results.metric))
+    columns = (runs[column] for column in (name, "seed", "run_id", "data_set", metric))
     for one, seed, run_id, data_set, value in zip(*columns, strict=True):
         if not np.isnan(value):
             found[one][seed] = Score(run_id, data_set, value)
     return found
 
 
-def tested(results: Tables, settings: list[Sides]) -> tuple[int, Interval]:
-    """The mean difference in one setting or more, with the number of seeds that have both results in all of them."""
-    seeds = sorted(set.intersection(*(set(side) for sides in settings for side in sides)))
+def tested(results: Tables, settings: list[Sides], metric: str) -> Test:
+    """The mean difference in one setting or more, over the seeds that have both results in all of them."""
+    sides = [side for both in settings for side in both]
+    varying = [side for side in sides if not side or any(one.run_id not in results.seedless for one in side.values())]
+    seeds = sorted(set.intersection(*map(set, varying or sides[:1])))
+    if not varying:  # one run stands for all seeds, but it is shown how many were run
+        seeds = sorted(set.intersection(*map(set, sides))) or seeds[:1]
     if not seeds:
-        return 0, Interval(np.nan, np.nan, np.nan)
-    gaps = np.array([[first[seed].value - second[seed].value for seed in seeds] for first, second in settings])
-    data_sets = np.array([first[seeds[0]].data_set for first, _ in settings])
+        return Test(0, Interval(np.nan, np.nan, np.nan))
+    runs = [
+        [tuple(side.get(seed) or next(iter(side.values())) for side in both) for seed in seeds] for both in settings
+    ]
+    gaps = np.array([[first.value - second.value for first, second in own] for own in runs])
+    data_sets = np.array([own[0][0].data_set for own in runs])
     if results.data_is_sample and len(set(data_sets)) > 1:
-        return len(seeds), t_interval(np.array([gaps[data_sets == one].mean() for one in np.unique(data_sets)]))
-    if not results.chances:
-        return len(seeds), t_interval(gaps.mean(axis=0))  # settings share a seed's draws, so its mean is the unit
+        found = t_interval(np.array([gaps[data_sets == one].mean() for one in np.unique(data_sets)]))
+        obstacle = f"A test over data sets needs {LEAST_SEEDS} that give different results."
+    elif any(_differ_in_fixed_state(results, *own[0]) for own in runs):
+        found, obstacle = Interval(gaps.mean(), np.nan, np.nan), FIXED_STATES
+    else:
+        if results.chances:
+            by_seed = [average([_gap(results, both, metric) for both in own]) for own in zip(*runs, strict=True)]
+            found = comparison(by_seed, bool(varying))._replace(mean=gaps.mean())
+        else:
+            found = t_interval(gaps.mean(axis=0))  # settings share a seed's draws, so its mean is the unit
+        obstacle = _obstacle(results, metric, lacks_seeds=bool(varying) and len(seeds) < LEAST_SEEDS)
+    return Test(len(seeds), found, obstacle if np.isnan(found.p) else "")
 
-    def gap(sides: Sides, seed: int) -> Estimates:
-        return difference(*estimates(results, [side[seed].run_id for side in sides], results.metric))
 
-    found = interval([average([gap(sides, seed) for sides in settings]) for seed in seeds])
-    return len(seeds), found._replace(mean=gaps.mean())
+def _gap(results: Tables, both: tuple[Score, ...], metric: str) -> Estimates:
+    return difference(*estimates(results, [one.run_id for one in both], metric))
+
+
+def _differ_in_fixed_state(results: Tables, *both: Score) -> bool:
+    """Whether both have one kind of estimator, with random states of their own. Each is then a single draw."""
+    first, second = (
+        {
+            option["_target_"]: option[key]
+            for option in nested_options(results.config(one.run_id).get("learner"))
+            for key in SEED_KEYS
+            if option.get(key) is not None
+        }
+        for one in both
+    )
+    return any(first[target] != second[target] for target in first.keys() & second.keys())
+
+
+def _obstacle(results: Tables, metric: str, lacks_seeds: bool) -> str:
+    if results.chances and not any(metric in chance.estimates for chance in results.chances.values()):
+        return f"{capitalised(metric)} has no sound test over rows; report.metric=balanced_accuracy has one."
+    if lacks_seeds:
+        return MORE_SEEDS
+    if results.chances:
+        return "A test needs rows in several blocks, and a metric that they can move."
+    return "A test over seeds needs some that give different results."
 
 
 def _compared(results: Tables, runs: pd.DataFrame, of_methods: bool = True) -> list[tuple]:
@@ -79,20 +128,22 @@ def _compared(results: Tables, runs: pd.DataFrame, of_methods: bool = True) -> l
     rows, pooled = [], dict[Pair, list[Sides]]()
     baseline = results.manifest["report"]["baseline"]
     for within, part in runs.groupby("within", sort=False):
-        names, scores = part["name"], by_seed(results, part, "name")
+        names, scores = part["name"], by_seed(part, "name", results.metric)
         latest = is_latest(part) & of_methods
         pairs = _pairs(list(names[~latest].unique()), baseline)
         if part.loc[latest, results.metric].notna().any():  # it has no scores, and so no metric of scores
             pairs += itertools.product(names[latest].unique(), names[~latest].unique())
         for base, other in pairs:
             sides = scores[other], scores[base]
-            pooled.setdefault((base, other), []).append(sides)
-            seeds, found = tested(results, [sides])
-            rows.append((within, other, base, seeds, *found))
+            if not part["setting"].isin(results.one_class_settings).all():
+                pooled.setdefault((base, other), []).append(sides)
+            seeds, gap, obstacle = tested(results, [sides], results.metric)
+            rows.append((within, other, base, seeds, *gap, obstacle))
+    telling = runs["within"][~runs["setting"].isin(results.one_class_settings)].nunique()
     for (base, other), settings in pooled.items():
-        if len(settings) == runs["within"].nunique() > 1:
-            seeds, found = tested(results, settings)
-            rows.append((POOLED, other, base, seeds, *found))
+        if len(settings) == telling > 1:
+            seeds, gap, obstacle = tested(results, settings, results.metric)
+            rows.append((POOLED, other, base, seeds, *gap, obstacle))
     return rows
 
 
@@ -116,20 +167,12 @@ def paired_table(results: Tables, pairs: pd.DataFrame) -> TableSection:
     cells["difference"] = plus_minus(pairs["difference"], pairs["ci95"], digits(results.metric), signed=True)
     notes = [f"{capitalised(results.metric)} minus the baseline's, on the same seed.", covered(results)]
     if results.data_is_sample and results.runs["data_set"].nunique() > 1 and (pairs["within"] == POOLED).any():
-        notes.append(f"In “{POOLED}” it is the t interval over the {results.runs['data_set'].nunique()} data sets.")
+        count = results.runs["data_set"][~results.runs["setting"].isin(results.one_class_settings)].nunique()
+        notes.append(f"In “{POOLED}” it is the t interval over the {count} data sets.")
     if pairs["p"].notna().any():
         cells["p (Holm)"] = p_values(pairs["p_holm"])
         notes.append("p is corrected by Holm's method for all rows of this table.")
     if (pairs["seeds"] == 0).any():
         notes.append(f"A row has 0 seeds where one side has no result; “{POOLED}” needs one in every setting.")
-    if pairs["p"][pairs["seeds"] > 0].isna().any():
-        notes.append(why_untested(results))
+    notes += filter(None, pairs["untested"].unique())
     return TableSection("paired", "Paired comparisons", cells, " ".join(notes))
-
-
-def why_untested(results: Tables) -> str:
-    if not results.chances:
-        return "A test over seeds needs two that give different results."
-    if any(results.metric in chance.estimates for chance in results.chances.values()):
-        return "A test needs rows in several blocks, and a metric that they can move."
-    return f"{capitalised(results.metric)} has no sound test over rows; report.metric=balanced_accuracy has one."

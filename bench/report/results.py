@@ -1,6 +1,7 @@
 """A sweep's stored runs as tidy tables."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -67,6 +68,26 @@ class Tables:
         if not self.data_is_sample or any("scored_prediction" not in one.arrays for one in self.records.values()):
             return {}
         return {run_id: chance_of(record) for run_id, record in self.records.items()}
+
+    @cached_property
+    def seedless(self) -> set[str]:
+        """The runs whose scored answers cannot depend on their seed, so that one stands for all seeds."""
+        return {run["id"] for run in self.manifest["runs"] if not run.get("varies_by_seed", True)}
+
+    @cached_property
+    def one_class_settings(self) -> set[str]:
+        """Those in which only one class is scored. They reward naming it always, and so tell no methods apart."""
+        scored = self.joined(self.per_class[self.per_class["support"] > 0])
+        classes = scored.groupby(["setting", "run_id"]).size().groupby("setting").max()
+        return set(classes.index[classes == 1]) if self.data_is_sample else set()
+
+    def has_two_classes(self, run_ids: Iterable[str]) -> bool:
+        return all(len(self.records[run_id].facts["class_names"]) == 2 for run_id in run_ids)
+
+    def part_name(self, run_ids: Iterable[str]) -> str:
+        """What a row of `per_subclass` is for these runs: a class, unless some class has several parts."""
+        facts = (self.records[run_id].facts for run_id in run_ids)
+        return "subclass" if any(len(one["subclass_names"]) > len(one["class_names"]) for one in facts) else "class"
 
     def joined(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table with a `run_id` column, with the columns that name its runs."""

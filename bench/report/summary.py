@@ -12,6 +12,7 @@ from bench.report.results import Tables, main_group
 NOTES = {
     "balanced_accuracy": "Balanced accuracy is the mean recall over classes.",
     "windowed_balanced": "Windowed, it is taken in each tenth of the stream, and averaged.",
+    "pr_auc": "PR AUC says how well the scores rank the rarer class, whatever the cut.",
     "accuracy_change": "A change is since pre-training; the minority is the stream's rarest class.",
     "forgetting": "Forgetting is a class's best earlier recall minus its last, averaged over classes.",
     "average_accuracy": "Average and worst accuracy are over the checkpoints, on the classes seen by then.",
@@ -80,6 +81,8 @@ def _shown(summary: pd.DataFrame, results: Tables) -> list[str]:
         metrics.append("balanced_accuracy")
     if results.in_time:
         metrics.append("windowed_balanced")
+    if results.has_two_classes(results.records):
+        metrics.append("pr_auc")
     metrics += [*CHANGES, "worst_class"]
     if not drifted and not results.in_time:
         if not (results.data_is_sample and summary["worst_subclass"].equals(summary["worst_class"])):

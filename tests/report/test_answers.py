@@ -38,6 +38,11 @@ def drawn(monkeypatch):
     return figures
 
 
+def finding(folder):
+    """The answer's line after that on the scenario."""
+    return build_report(folder).splitlines()[1]
+
+
 def two_methods(good=0.9, bad=0.6, **keys):
     return [run("bad", LABEL, guesses(LABEL, bad, 1), **keys), run("good", LABEL, guesses(LABEL, good, 2), **keys)]
 
@@ -53,7 +58,7 @@ def test_seeds_that_repeat_the_same_answers_add_no_evidence(tmp_path):
 
 @pytest.mark.parametrize("metric", [*METRICS, "log_loss"])
 def test_one_seed_finds_the_better_method_by_every_metric(tmp_path, drawn, metric):
-    text = build_report(sweep(tmp_path, two_methods(0.97, 0.75, delay=0), metric=metric))
+    text = finding(sweep(tmp_path, two_methods(0.97, 0.75, delay=0), metric=metric))
     assert re.match(r"good leads with [\d.]+ ± [\d.]+ .* is significant", text)
 
 
@@ -66,12 +71,12 @@ def test_a_metric_without_a_sound_test_gets_none(tmp_path, drawn):
 def test_one_scored_class_gives_no_leader_and_the_other_is_named(tmp_path, drawn):
     label = np.zeros(100, int)
     text = build_report(sweep(tmp_path, [run("same", label, label), run("other", label, guesses(label, 0.5, 1))]))
-    assert text.startswith("Only the class ok is scored")
+    assert text.splitlines()[1].startswith("Only the class ok is scored")
     assert "without scored rows: 'fraud' in orders." in text
 
 
 def test_a_metric_that_no_run_has_is_named(tmp_path, drawn):
-    assert build_report(sweep(tmp_path, two_methods(), metric="windowed_balanced")).startswith("No run has")
+    assert finding(sweep(tmp_path, two_methods(), metric="windowed_balanced")).startswith("No run has")
 
 
 def test_the_page_opens_with_its_answer_holds_the_notes_and_names_no_path(tmp_path, drawn):
@@ -82,8 +87,8 @@ def test_the_page_opens_with_its_answer_holds_the_notes_and_names_no_path(tmp_pa
     command = "python -m bench.run 'dataset.path=data/*.csv' output_dir=/home/ann/out hydra/launcher=x"
     text = build_report(folder := sweep(tmp_path, runs, command))
     page = (folder / "report.html").read_text()
-    assert "could be chance" in text.splitlines()[0]
-    assert "fraud, with a recall of 75.0 on 4 rows" in text.splitlines()[0]
+    assert "could be chance" in text.splitlines()[1]
+    assert "fraud, with a recall of 75.0 on 4 rows" in text.splitlines()[1]
     assert page.index("b leads") < page.index("<h2")
     assert "In orders.csv, &lt;id&gt; is left out." in page
     assert "not scored: 10." in page
@@ -99,7 +104,7 @@ def test_latest_is_ranked_once_whether_or_not_it_was_run(tmp_path, drawn):
     label = np.arange(600) // 30 % 2
     learner, latest = run("a", label, guesses(label, 0.7, 0), delay=0), run("latest", label, np.roll(label, 1), delay=0)
     folders = [sweep(tmp_path / "alone", [learner]), sweep(tmp_path / "both", [learner, latest])]
-    assert [build_report(folder).split()[:2] for folder in folders] == [["latest", "leads"]] * 2
+    assert [finding(folder).split()[:2] for folder in folders] == [["latest", "leads"]] * 2
     alone, both = (pd.read_csv(folder / "summary.csv") for folder in folders)
     assert both["learner"].tolist() == ["latest", "a"]
     shared = ["learner", "balanced_accuracy_ci95", "windowed_balanced", "kappa"]

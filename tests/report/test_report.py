@@ -73,7 +73,7 @@ def test_the_store_keeps_the_first_of_two_writers_and_names_what_it_cannot_read(
         bench.load_results(folder)
 
 
-@given(st.integers(0, 1000), st.integers(2, 30))
+@given(st.integers(0, 1000), st.integers(3, 30))
 def test_intervals_and_tests_agree_with_scipy(seed, n):
     values = np.random.default_rng(seed).normal(0.5, size=n)
     row, test = (
@@ -87,8 +87,8 @@ def test_intervals_and_tests_agree_with_scipy(seed, n):
 
 def test_holm_by_hand_and_undefined_values_stay_empty():
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03, 0.6]), [0.09, np.nan, 0.04, 0.09, 0.6])
-    table = describe(pd.DataFrame({"g": [0, 1, 1], "x": [1.0, 0.0, 0.0]}), ["g"], "x")
-    assert table["p"].isna().all() and table["ci95"].isna().tolist() == [True, False]
+    table = describe(pd.DataFrame({"g": [0, 1, 1, 1, 2, 2], "x": [1.0, 0, 0, 0, 1, 2]}), ["g"], "x")
+    assert table["p"].isna().all() and table["ci95"].isna().tolist() == [True, False, True]
 
 
 def test_forgetting_counts_only_checkpoints_after_a_class_arrived():

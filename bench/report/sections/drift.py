@@ -50,14 +50,17 @@ def collateral(results: Tables) -> Iterator[Section]:
     table = table.assign(row=(table["rest"] + " " + table["rare"] + " rare").str.strip())
     mu, means = table["mu"].iloc[0], grid(table, "row", "subclass", "damage")
     note = f"Recall with μ={mu:g} minus recall with μ=1 on the same seed, in points."
-    yield Figure("collateral", "Collateral damage", lambda: heat_map(means, "points", "class", diverging=True), note)
+    part = results.part_name(runs["run_id"])
+    yield Figure("collateral", "Collateral damage", lambda: heat_map(means, "points", part, diverging=True), note)
     stats = describe(table[~table["is_rare"]], ["row", "subclass"], "damage", "variance")
     stats = stats.assign(p=holm(stats["p"].to_numpy())).sort_values("mean").reset_index()
-    cells = pd.DataFrame({"stream": stats["row"], "class": stats["subclass"], "seeds": stats["n"]})
+    cells = pd.DataFrame({"stream": stats["row"], part: stats["subclass"], "seeds": stats["n"]})
     cells = cells.assign(
         **{"change": plus_minus(stats["mean"], stats["ci95"], 1, True), "p (Holm)": p_values(stats["p"])}
     )
-    note += f" The worst of {len(stats)} classes that were not rare; p is corrected for all of them. {covered(results)}"
+    note += (
+        f" The worst of {len(stats)} {part}es that were not rare; p is corrected for all of them. {covered(results)}"
+    )
     yield TableSection("collateral", "The bystanders that lost most", cells.head(LARGEST_SHOWN), note)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from bench.report.caveats import unequal_seconds
 from bench.report.document import Figure, Section, TableSection, number, p_values, plus_minus
 from bench.report.intervals import covered, digits, means, spoken, with_unit
 from bench.report.paired import paired
@@ -21,7 +22,8 @@ def leaderboard(results: Tables) -> Iterator[Section]:
         costs = runs.groupby("variant")[["seconds", "bytes"]].mean().reindex(score.index)
         cells = pd.DataFrame({"method": _names(runs, score.index)}, score.index)
         seeds = runs["variant"].value_counts()[score.index]
-        cells["seeds"] = [f"{count} (fewer)" if count < seeds.max() else count for count in seeds]
+        varying = set(runs["variant"][~runs["run_id"].isin(results.seedless)])
+        cells["seeds"] = [f"{n} (fewer)" if n < seeds.max() and name in varying else n for name, n in seeds.items()]
         for name in dict.fromkeys([metric, "worst_subclass", "minority_change", "wrong_labels"]):
             if runs[name].notna().any():
                 stats = means(results, runs, ["variant"], name).reindex(score.index)
@@ -30,7 +32,7 @@ def leaderboard(results: Tables) -> Iterator[Section]:
         cells["seconds"] = [number(seconds) for seconds in costs["seconds"]]
         cells["kB"] = [number(count / 1000, 0) for count in costs["bytes"]]
         note = f"Means over seeds. {covered(results)} Differences are paired on shared seeds. "
-        note += f"Seconds are per run on one core. {KEPT}"
+        note += f"Seconds are per run on one core.{unequal_seconds(results, runs)} {KEPT}"
         name = f"leaderboard_{setting if setting.isidentifier() else position}"
         title = f"Leaderboard {setting}".strip()
         yield TableSection(name, title, cells, note)

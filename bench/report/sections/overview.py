@@ -57,12 +57,13 @@ def classes(results: Tables) -> Iterator[Section]:
         scores = grid(table, "label", "subclass", "accuracy")
         cells = stats.assign(cell=_recall_cells(results, stats)).pivot(index="label", columns="subclass", values="cell")
         cells, scores = cells.reindex_like(scores).rename(columns=headings), scores.rename(columns=headings)
-        note = "Recall in percent as finally scored, by the data's own classes."
+        part = results.part_name(table["run_id"].unique())
+        note = f"Recall in percent as finally scored, by {part}."
         if headings:
-            note += f" n is the number of scored rows of a class that has fewer than {FEW_ROWS}."
-        yield Figure(name, f"Recall by class{of}", partial(heat_map, scores, "recall (%)", "class"), note)
+            note += f" n is the number of scored rows of a {part} that has fewer than {FEW_ROWS}."
+        yield Figure(name, f"Recall by {part}{of}", partial(heat_map, scores, "recall (%)", part), note)
         cells.insert(0, "", cells.index, allow_duplicates=True)
-        yield TableSection(name, f"Recall by class, with intervals{of}", cells, _recall_note(results))
+        yield TableSection(name, f"Recall by {part}, with intervals{of}", cells, _recall_note(results))
 
 
 def _recall_cells(results: Tables, stats: pd.DataFrame) -> list[str]:
@@ -80,10 +81,11 @@ def _recall_note(results: Tables) -> str:
 def _weakest_classes(results: Tables, table: pd.DataFrame) -> TableSection:
     stats = recalls(table, ["label", "subclass"]).dropna(subset="mean").reset_index()
     stats = stats.loc[stats.groupby("label", sort=False)["mean"].idxmin()]
-    cells = pd.DataFrame({"": stats["label"], "class": stats["subclass"], "recall": _recall_cells(results, stats)})
+    part = results.part_name(results.records)
+    cells = pd.DataFrame({"": stats["label"], part: stats["subclass"], "recall": _recall_cells(results, stats)})
     cells["scored rows"] = [f"{count:,.0f}" for count in stats["support"]]
-    note = f"{_recall_note(results)} per_class.csv has every class."
-    return TableSection("weakest_class", "The weakest class of each method", cells, note)
+    note = f"{_recall_note(results)} per_{part}.csv has every {part}."
+    return TableSection("weakest_class", f"The weakest {part} of each method", cells, note)
 
 
 def memory(results: Tables) -> Iterator[Section]:
@@ -95,8 +97,9 @@ def memory(results: Tables) -> Iterator[Section]:
     if len(table):
         table = table.assign(rank=table.groupby("run_id")["in_stream"].rank(method="first").astype(int))
         slots = grid(table, "label", "rank", "count").sort_index(axis=1)
-        across = "class, from the rarest (1) to the commonest"
-        note = "Mean slots at the end of the stream, by the data's own classes in the order of their numbers in it."
+        part = results.part_name(table["run_id"].unique())
+        across = f"{part}, from the rarest (1) to the commonest"
+        note = f"Mean slots at the end of the stream, by {part}, in the order of their numbers in it."
         yield Figure("memory", "What the memory kept", lambda: heat_map(slots, "slots", across), note)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bench.metrics.ranks import ALPHA, cliques, friedman, ranks, wilcoxon
@@ -24,11 +25,12 @@ class Board:
     runs: pd.DataFrame
     scores: pd.DataFrame  # data sets by methods, as means over seeds
     higher_is_better: bool
+    one_class: list[str]  # the data sets on which only one class is scored
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """Only a data set on which every method has a result can be ranked."""
-        return self.scores.dropna()
+        """Only a data set on which every method has a result, for two classes or more, can be ranked."""
+        return self.scores.drop(index=self.one_class).dropna()
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
@@ -37,6 +39,11 @@ class Board:
     @cached_property
     def mean_ranks(self) -> pd.Series:
         return self.ranks.mean().sort_values(kind="stable")
+
+    @cached_property
+    def wins(self) -> pd.Series:
+        """By method, on how many data sets it is better than all others. A tie is nobody's win."""
+        return (self.ranks == 1).sum()
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -57,7 +64,8 @@ def boards(results: Tables) -> list[Board]:
     for condition, part in runs.groupby(axis_names(runs, axes), sort=False):
         scores = part.groupby(["data_set", "variant"])[results.metric].mean().unstack()
         scores = scores.reindex(index=part["data_set"].unique(), columns=part["variant"].unique())
-        board = Board(condition, part, scores.dropna(axis=1, how="all"), results.higher_is_better)
+        one_class = list(part["data_set"][part["setting"].isin(results.one_class_settings)].unique())
+        board = Board(condition, part, scores.dropna(axis=1, how="all"), results.higher_is_better, one_class)
         if min(board.complete.shape) > 1:
             found.append(board)
     return found
@@ -70,7 +78,7 @@ def ranks_frame(results: Tables, found: list[Board]) -> pd.DataFrame:
         order, tests = board.mean_ranks.index, board.tests
         table = pd.DataFrame({"setting": board.condition, "method": order, "mean_rank": board.mean_ranks})
         table[results.metric] = board.complete.mean()
-        table["wins"] = board.ranks.eq(board.ranks.min(axis=1), axis=0).sum()
+        table["wins"] = board.wins
         table["data_sets"] = len(board.complete)
         table["p_friedman"] = friedman(board.complete)
         tables.append(table.join(tests[tests["first"] == order[0]].set_index("second")[["p", "p_holm"]]))
@@ -116,7 +124,8 @@ def _scores(results: Tables, board: Board, name: str, title: str) -> TableSectio
     for heading, table in summaries.items():
         rows.append(row(heading, table.mean()))
         values.append(table.mean()[order])
-    places = ranks(pd.DataFrame(values), results.higher_is_better).to_numpy()
+    places = ranks(pd.DataFrame(values), results.higher_is_better).to_numpy(copy=True)
+    places[scores.index.get_indexer(board.one_class)] = np.nan
     rows.append(row("mean rank", board.mean_ranks, 2))
     bold = set()
     for position, own in enumerate([*map(pd.Series, places), board.mean_ranks]):
@@ -125,8 +134,10 @@ def _scores(results: Tables, board: Board, name: str, title: str) -> TableSectio
     notes = [f"{capitalised(results.metric)}, as the mean over seeds, with the best of each row marked."]
     if not pd.isna(p := friedman(board.complete)):
         notes.append(f"Friedman's test that all methods are alike: p = {p_values([p])[0]}.")
-    if len(left_out := board.scores.index.difference(board.complete.index)):
+    if len(left_out := board.scores.index.difference([*board.complete.index, *board.one_class])):
         notes.append(f"Not in the means and ranks, since a method has no result there: {', '.join(left_out)}.")
+    if board.one_class:
+        notes.append(f"Not in the means and ranks, since only one class is scored: {', '.join(board.one_class)}.")
     if missing := (board.runs["status"] != "finished").sum():
         notes.append(f"Runs that did not finish: {missing}.")
     if marked:
