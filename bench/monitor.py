@@ -17,7 +17,7 @@ from typing import Any
 from bench.core.cli import run_command
 
 DESCRIPTION = """Has a deployed classifier got worse: overall, in a class or in a slice? Takes its log.
-Exit codes: 0, no fall is shown; 1, a fall; 2, bad input."""
+Exit codes: 0, it held; 1, a fall; 2, bad input; 3, the log cannot tell."""
 
 
 def _names(text: str) -> list[str]:
@@ -32,12 +32,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--since", required=True, metavar="TIME", help="a date or a number; the rows before it are the reference")
     add("--threshold", type=float, default=5.0, help="the fall to tolerate, in points (5)")
     add("--alpha", type=float, default=0.05, help="the chance of any false alarm, however long the log grows (0.05)")
+    add("--budget", type=float, metavar="SHARE", help="judge the best-scored share of rows as the alerts, as in 0.05")
     add("--slice", action="append", default=[], metavar="COLUMN", help="also watch accuracy at each of its values")
 
     add = parser.add_argument_group("the input").add_argument
     add("--time", metavar="COLUMN", help="when each prediction was made (time, or else row)")
     add("--label", default="label", metavar="COLUMN", help="the true class, empty until it is known (label)")
     add("--prediction", default="prediction", metavar="COLUMN", help="the predicted class (prediction)")
+    add("--id", metavar="COLUMN", help="rows that repeat its value count once (id)")
     add("--classes", type=_names, default=[], metavar="A,B,...", help="the classes that have scores")
     add("--day-first", action=argparse.BooleanOptionalAction, help="whether 01/03/2025 is the first of March")
     add("--time-format", metavar="FORMAT", help="of the days, such as %%d%%m%%y; or number")

@@ -40,8 +40,8 @@ def cells_in(path: Path, key: str, column: str, sheet: str | None) -> Cells:
 
 
 def schema_of(cells: Cells, keys: Keys) -> Schema:
-    """Of the label and the time alone. A log's other columns may hold anything."""
-    indices = [cells.index(name, key) for key in ("label", "time") if (name := getattr(keys, key))]
+    """Of the label and the times alone. A log's other columns may hold anything."""
+    indices = [cells.index(name, key) for key in ("label", "time", "label_time") if (name := getattr(keys, key))]
     indices = list(dict.fromkeys(indices))
     names, columns = [cells.names[index] for index in indices], [cells.columns[index] for index in indices]
     return Schema.of(replace(cells, names=names, columns=columns), keys)

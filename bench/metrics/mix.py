@@ -52,6 +52,13 @@ class Shift:
         """Of the shares, for independent rows."""
         return self._standard_errors(self._solver)
 
+    @cached_property
+    def errors_if_steady(self) -> np.ndarray:
+        """Of the shares' change from the reference, if both samples have the reference's mix."""
+        seen = self.reference.sum(axis=1) / self.reference.sum()
+        variance = np.maximum(self._solver**2 @ seen - (self._solver @ seen) ** 2, 0)
+        return np.sqrt(variance * (1 / self.reference.sum() + 1 / self.later.sum()))
+
     def misfits(self, dispersions: np.ndarray) -> np.ndarray:
         """The predicted classes whose answers no mix explains. `dispersions` has one for each."""
         z = -ndtri(LEVEL / (3 * len(self.later)))

@@ -86,7 +86,7 @@ def test_the_dispersion_of_runs_is_that_of_their_chain():
     assert 32 < dispersion(np.flatnonzero(in_runs(rng, 200_000, 0.1, 20)), 200_000) < 2 * 35
 
 
-def test_a_class_with_a_small_reference_is_named_with_the_fall_that_it_can_show():
+def test_a_class_with_a_small_reference_has_the_least_fall_that_it_can_show():
     def watched(recall):
         is_right = np.append(np.arange(20) % 10 > 0, np.random.default_rng(0).random(5000) < recall / 100)
         said = np.column_stack([np.where(is_right, "a", "b"), np.full((len(is_right), 9), "b")]).ravel()
@@ -94,7 +94,7 @@ def test_a_class_with_a_small_reference_is_named_with_the_fall_that_it_can_show(
         return bench.monitor(log, 200)
 
     steady = watched(90)
-    assert "too few independent rows to be sure to show a fall in recall of 25 points in: a" in repr(steady)
+    assert steady.per_class["least_fall"][0] > 25
     least = steady.per_class["least_fall"][0]
     assert ["a" in watched(90 - fall).flagged for fall in (least / 2, least + 3)] == [False, True]
 
@@ -188,13 +188,14 @@ def test_a_log_gives_the_same_alarms_however_it_is_saved(command):
     in_paris = log.assign(time=hours.dt.tz_localize("UTC").dt.tz_convert("Europe/Paris"))
     for form in [
         plain(log).sample(frac=1, random_state=0),
-        log.drop(columns="prediction"),
         plain(in_paris),
         plain(log).assign(time=hours.dt.strftime("%d/%m/%Y %H:%M")),
         plain(log).assign(time=hours.dt.strftime("%Y-%m-%d %H:%M:%S,000")),
         plain(log).fillna({"label": "NULL"}),
-        log.drop(columns="prediction").rename(columns=str.upper),
     ]:
+        assert command(form, "--since", since)["alarms"] == expected
+    expected = bench.monitor(log, since).to_dict()["alarms"]  # with scores, more tests share alpha
+    for form in (log.drop(columns="prediction"), log.drop(columns="prediction").rename(columns=str.upper)):
         assert command(form, "--since", since)["alarms"] == expected
     indexed, in_periods = log.set_index("time"), log.assign(time=hours.dt.to_period("h"))
     for frame in (in_paris, indexed, indexed.rename_axis(None), in_periods, log.astype({"label": "category"})):
@@ -219,7 +220,7 @@ def test_a_run_s_log_is_valid_without_times_scores_or_a_first_answer():
 
 
 def test_before_any_later_row_there_is_nothing_to_show(command):
-    assert command(FALLEN, "--since", "7000")["exit_code"] == 0
+    assert command(FALLEN, "--since", "7000")["exit_code"] == 3
     assert "ends at 5999, before --since" in repr(bench.monitor(FALLEN, 7000))
     assert "finding" not in repr(bench.monitor(FALLEN, 7000))
 
@@ -245,7 +246,7 @@ def test_scores_do_not_stand_in_for_a_named_column_of_predictions():
         (FALLEN, "2025-03-01", "no number"),
         (FALLEN.assign(time="2025-01-01"), "01/03/2025", "no date"),
         (plain(FALLEN).replace({"label": {"dog": "Dog"}}), SINCE, "look like one class"),
-        (plain(FALLEN).assign(label=FALLEN["label"].mask(FALLEN["time"] > 5000, "owl")), SINCE, "labelled 'owl'"),
+        (FALLEN.assign(label_time="2025-01-01"), SINCE, "both hold dates, or both numbers"),
         (plain(FALLEN).assign(label=[0, 1] * 3000, prediction=FALLEN["p_dog"].round(1)), SINCE, "holds scores"),
         (plain(FALLEN).replace({"label": {"dog": "hound"}}), SINCE, "never predicts 'hound', but predicts 'dog'"),
         (FALLEN[["time", "label"]], SINCE, "no column 'prediction'"),

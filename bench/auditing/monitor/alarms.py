@@ -1,65 +1,145 @@
-"""Watch the accuracy of the whole and of each slice, and each class's recall and precision, on the labelled rows.
+"""Run the tests on the labelled rows of a log, under one alpha: what fell, what seems to have, what could not show."""
 
-Every test sets the errors against those that the reference lets one expect from the rows' true classes. So a mix that
-moves, and with it the plain accuracy and precision, raises no alarm.
-"""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from bench.auditing.monitor import alerting, watches
+from bench.auditing.monitor.rules import Rules
+from bench.auditing.monitor.watches import Watch
+from bench.auditing.scores import Scores
 from bench.metrics.falls.family import shares_of_alpha
-from bench.metrics.falls.runs import dispersions
-from bench.metrics.falls.sequential import Steps, StepsOfOneClass, error_variance, first_alarm, least_rise, onset
+from bench.metrics.falls.runs import dispersion, dispersions
+from bench.metrics.falls.sequential import PlainSteps, first_alarm, least_rise, onset, seems_risen
 from bench.metrics.log import UNKNOWN, PredictionLog
 
-ROWS_PER_CLASS = 5  # in a step: enough to tell its mix
-COLUMNS = ["kind", "name", "metric", "began", "raised", "rows", "before", "at_alarm", "since"]
+KEY = ["kind", "name", "metric"]
+COLUMNS = [*KEY, "began", "raised", "rows", "before", "at_alarm", "since"]
+OF_THE_ANSWERS = 0.02  # of alpha. A model that stops answering is plain to see
+BEYOND_EXCUSE = 0.3  # of a lead: well short of the half that makes a fall large, so that such a one is not missed
+DOUBT_FACTOR, DOUBT_LEVEL = 10, 0.025  # a doubt's level is ten times an alarm's, up to that of a 95% interval
 
 
 @dataclass(frozen=True)
-class Watch:
-    """One test. Rows are positions among the labelled ones."""
+class Test:
+    watch: Watch
+    dispersion: float
+    level: float
+    time: np.ndarray  # of the rows of the watch's log
 
-    kind: str  # overall, class or slice
-    name: str
-    metric: str
-    steps: Steps
-    tolerance: float
-    reference: np.ndarray
-    later: np.ndarray
-    step: int  # how many of the later rows make one
-    errors: tuple[np.ndarray, int]  # of the reference, as `dispersions` takes them
+    def alarm(self) -> list | None:
+        """A row of the table of alarms."""
+        watch = self.watch
+        if (step := first_alarm(watch.steps, watch.tolerances[0], self.dispersion, self.level)) is None:
+            return None
+        return self._finding(onset(watch.steps, step), step)
+
+    def suspicion(self) -> list | None:
+        """The like, for a large fall that may still be chance.
+
+        One burst in the reference can make the dispersion as large as it likes. So none excuses a lasting loss of a
+        good part of the lead over chance.
+        """
+        steps, tolerance, lead = self.watch.steps, self.watch.tolerances[1], self.watch.lead
+        start = seems_risen(steps, tolerance, self.dispersion, self._doubt_level)
+        if start is None and lead > 0:
+            start = seems_risen(steps, max(BEYOND_EXCUSE * lead, tolerance), 1, self._doubt_level, self.dispersion)
+        return None if start is None else self._finding(start, len(steps.errors) - 1)
+
+    def would_doubt(self, fall: float, rows: float) -> bool:
+        """Whether so large a fall, on that many of the watch's rows, would raise at least a doubt."""
+        steps = self.watch.steps
+        if not isinstance(steps, PlainSteps):
+            steps = PlainSteps(steps.size, steps.errors, self.watch.errors[1], len(self.watch.errors[0]))
+        size = np.array([rows * steps.reference_rows / len(self.watch.reference)])
+        fallen = replace(steps, size=size, errors=size * (steps.reference_errors / steps.reference_rows + fall))
+        return seems_risen(fallen, self.watch.tolerances[1], self.dispersion, self._doubt_level) is not None
+
+    @property
+    def _doubt_level(self) -> float:
+        return min(DOUBT_FACTOR * self.level, DOUBT_LEVEL)
+
+    def _finding(self, first: int, last: int) -> list:
+        watch = self.watch
+        since = watch.later[first * watch.step :]
+        shown_by = since[: (last + 1 - first) * watch.step]
+        figures = map(watch.figure, (watch.reference, shown_by, since))
+        return [watch.kind, watch.name, watch.metric, *self.time[shown_by[[0, -1]]], len(shown_by), *figures]
 
 
-def find_alarms(log: PredictionLog, cut: int, threshold: float, alpha: float) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The alarms in the order of their raising; and for each class, its `dispersion` and its `least_fall` in recall."""
-    cut, log, tolerance = int((log.label[:cut] != UNKNOWN).sum()), log.labelled(), threshold / 100
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The tests of one choice of labelled rows."""
+
+    log: PredictionLog  # those rows, with the predictions that are judged
+    cut: int
+    tests: list[Test]  # that of the overall accuracy first
+
+    @cached_property
+    def alarms(self) -> pd.DataFrame:
+        return table_of([test.alarm() for test in self.tests])
+
+    @cached_property
+    def suspects(self) -> pd.DataFrame:
+        return table_of([test.suspicion() for test in self.tests])
+
+    @cached_property
+    def of_classes(self) -> pd.DataFrame:
+        """Each class's `dispersion`, its `least_fall` in recall, and its areas before and after."""
+        rows = {name: {"dispersion": 1.0, "least_fall": np.nan} for name in self.log.classes}
+        for test in (test for test in self.tests if test.watch.kind == "class"):
+            watch, row = test.watch, rows[test.watch.name]
+            if watch.metric in alerting.AREAS:
+                row[f"{watch.metric}_before"] = watch.figure(watch.reference)
+                row[f"{watch.metric}_after"] = watch.figure(watch.later) if len(watch.later) else np.nan
+                continue
+            row["dispersion"] = max(row["dispersion"], test.dispersion)
+            if watch.metric == "recall":
+                row["least_fall"] = 100 * least_rise(watch.steps, watch.tolerances[0], test.dispersion, test.level)
+        return pd.DataFrame(list(rows.values()), list(rows))
+
+
+def table_of(findings: list[list | None]) -> pd.DataFrame:
+    """In the order of their raising. Of two tests of one metric, the first to show a fall stands for both."""
+    firsts: dict[tuple, list] = {}
+    for row in sorted(filter(None, findings), key=lambda row: row[COLUMNS.index("raised")]):
+        firsts.setdefault(tuple(row[: len(KEY)]), row)
+    return pd.DataFrame(list(firsts.values()), columns=COLUMNS)
+
+
+def answers_test(log: PredictionLog, cut: int, rules: Rules) -> Test:
     assert log.time is not None
-    whole = _accuracy("overall", "overall", "accuracy", log, np.arange(len(log)), cut, tolerance)
-    recalls = [
-        _accuracy("class", log.classes[at], "recall", log, rows, cut, tolerance)
-        for at, rows in _rows_by_value(log.label)
-    ]
-    precisions, slices = list(_precisions(log, cut, tolerance)), list(_slices(log, cut, tolerance))
-    watches = [whole, *recalls, *precisions, *slices]
-    levels = alpha * shares_of_alpha({"recall": len(recalls), "precision": len(precisions)}, len(slices))
+    watch = watches.watch_answers(log, cut, rules.tolerances)
+    return Test(watch, dispersion(*watch.errors), rules.alpha * OF_THE_ANSWERS, log.time)
 
-    alarms, of_classes = [], pd.DataFrame({"dispersion": 1.0, "least_fall": np.nan}, log.classes)
-    for watch, dispersion, level in zip(watches, _dispersions(whole, recalls, precisions, slices), levels, strict=True):
-        if watch.kind == "class":
-            of_classes.at[watch.name, "dispersion"] = max(of_classes.at[watch.name, "dispersion"], dispersion)
-        if watch.metric == "recall":
-            of_classes.at[watch.name, "least_fall"] = 100 * least_rise(watch.steps, tolerance, dispersion, level)
-        if (step := first_alarm(watch.steps, watch.tolerance, dispersion, level)) is None:
-            continue
-        since = watch.later[onset(watch.steps, step) * watch.step :]
-        shown_by = since[since <= watch.later[(step + 1) * watch.step - 1]]
-        figures = [_figure(watch, log, rows) for rows in (watch.reference, shown_by, since)]
-        alarms.append([watch.kind, watch.name, watch.metric, *log.time[shown_by[[0, -1]]], len(shown_by), *figures])
-    return pd.DataFrame(alarms, columns=COLUMNS).sort_values("raised", ignore_index=True), of_classes
+
+def sample_of(log: PredictionLog, scores: Scores | None, cut: int, rules: Rules) -> Sample:
+    """Rows without a label, or of a class that the reference lacks, are left out."""
+    is_judged = np.isin(log.label, log.label[:cut]) & (log.label != UNKNOWN)
+    log, cut, tolerances = log[is_judged], int(np.count_nonzero(is_judged[:cut])), rules.tolerances
+    if rules.budget:
+        log = alerting.at_budget(log, scores, cut, rules.budget)
+    assert log.time is not None
+    whole = watches.watch_accuracy(log, cut, tolerances)
+    recalls, precisions, slices = (
+        list(kind(log, cut, tolerances))
+        for kind in (watches.watch_recalls, watches.watch_precisions, watches.watch_slices)
+    )
+    alerts = list(alerting.watch_alerts(log, cut, tolerances))
+    areas = list(alerting.watch_scores(log, scores, cut, tolerances)) if scores else []
+
+    plain = _dispersions(whole, recalls, precisions, slices)
+    of_classes = (
+        pd.Series(plain[1 : len(plain) - len(slices)]).groupby([one.name for one in recalls + precisions]).max()
+    )
+    further = [max(dispersion(*watch.errors), of_classes[watch.name]) for watch in alerts + areas]
+    every = [whole, *recalls, *precisions, *alerts, *areas, *slices]
+    counts = {"recall": len(recalls), "precision": len(precisions) + len(alerts), "ranking": len(areas)}
+    levels = rules.alpha * (1 - OF_THE_ANSWERS) * shares_of_alpha(counts, len(slices))
+    spreads = np.insert(plain, len(plain) - len(slices), further)
+    return Sample(log, cut, [Test(*parts, log.time) for parts in zip(every, spreads, levels, strict=True)])
 
 
 def _dispersions(whole: Watch, recalls: list[Watch], *others: list[Watch]) -> np.ndarray:
@@ -72,96 +152,3 @@ def _dispersions(whole: Watch, recalls: list[Watch], *others: list[Watch]) -> np
     of_all = max(of_all, np.average(of_recalls, weights=errors))
     of_others = [dispersions([watch.errors for watch in kind], of_all, sum(errors)) for kind in others]
     return np.concatenate([[of_all], of_recalls, *of_others])
-
-
-def confusion(log: PredictionLog, rows: np.ndarray | slice) -> np.ndarray:
-    """(true, predicted) counts of labelled rows. A last column counts those without a prediction."""
-    size = len(log.classes)
-    cells = log.label[rows].astype(np.int64) * (size + 1) + log.prediction[rows] % (size + 1)
-    return np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
-
-
-def at_the_mix_of(reference: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """The later confusion counts, with each class as frequent as in the reference. An absent one keeps those."""
-    rows = later.sum(axis=1, keepdims=True)
-    return np.where(rows > 0, later * reference.sum(axis=1, keepdims=True) / np.maximum(rows, 1), reference)
-
-
-def _figure(watch: Watch, log: PredictionLog, rows: np.ndarray) -> float:
-    """The watch's metric on these rows, at the reference's mix."""
-    if watch.metric == "recall":
-        return 100 * float((log.label[rows] == log.prediction[rows]).mean())
-    counts = at_the_mix_of(confusion(log, watch.reference), confusion(log, rows))
-    if watch.metric == "accuracy":
-        return 100 * counts.trace() / counts.sum()
-    at = log.classes.index(watch.name)
-    return 100 * counts[at, at] / counts[:, at].sum()
-
-
-def _rows_by_value(codes: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    small = codes.astype(np.int16)  # which NumPy sorts by radix
-    parts = np.split(np.argsort(small, kind="stable"), np.bincount(small).cumsum()[:-1])
-    return [(value, rows) for value, rows in enumerate(parts) if len(rows)]
-
-
-def _counts_by_step(values: np.ndarray, step: int, size: int) -> np.ndarray:
-    """(steps, size). A last step that is not full waits for its rows."""
-    steps = len(values) // step
-    cells = np.repeat(np.arange(steps) * size, step) + values[: steps * step]
-    return np.bincount(cells, minlength=steps * size).reshape(steps, size)
-
-
-def _accuracy(
-    kind: str, name: str, metric: str, log: PredictionLog, rows: np.ndarray, cut: int, tolerance: float
-) -> Watch:
-    """Of the given rows. A later one counts if the reference has its class among them."""
-    reference, later = np.split(rows, [rows.searchsorted(cut)])
-    present, own = np.unique(log.label[reference], return_inverse=True)
-    place = np.full(len(log.classes), -1)
-    place[present] = np.arange(len(present))
-    later = later[place[log.label[later]] >= 0]
-    was_wrong, is_wrong = (log.label[part] != log.prediction[part] for part in (reference, later))
-    support, errors, step = np.bincount(own), np.bincount(own, was_wrong), ROWS_PER_CLASS * len(present)
-    if len(present) == 1:  # every step has the same mix
-        weights = step / support[None]
-    else:
-        weights = _counts_by_step(place[log.label[later]], step, len(present)) / support
-    found = _counts_by_step(is_wrong, step, 2)[:, 1]
-    variance = weights**2 @ error_variance(errors, support)
-    kind_of_steps = StepsOfOneClass if len(present) == 1 else Steps
-    steps = kind_of_steps(np.array([step]), found, weights @ errors, variance, weights.max(axis=1))
-    return Watch(kind, name, metric, steps, tolerance, reference, later, step, (np.flatnonzero(was_wrong), len(own)))
-
-
-def _slices(log: PredictionLog, cut: int, tolerance: float) -> Iterator[Watch]:
-    for column, values in log.slices.items():
-        values = pd.Categorical(values)
-        for code, rows in _rows_by_value(values.codes):
-            if rows[0] < cut:
-                yield _accuracy("slice", f"{column}={values.categories[code]}", "accuracy", log, rows, cut, tolerance)
-
-
-def _precisions(log: PredictionLog, cut: int, tolerance: float) -> Iterator[Watch]:
-    """Precision falls where other classes' rows are taken for the class. Its own lost rows are its recall's affair."""
-    size, reference, later = len(log.classes), np.arange(cut), np.arange(cut, len(log))
-    counts = confusion(log, reference)
-    support, hits = counts.sum(axis=1), counts.diagonal()
-    mistaken = (counts[:, :size] - np.diag(hits)).astype(float)
-    step = ROWS_PER_CLASS * int(np.count_nonzero(support))
-    seen = _counts_by_step(log.label[cut:], step, size)
-    wrongly = np.where(log.label == log.prediction, size, log.prediction % (size + 1))
-    found = _counts_by_step(wrongly[cut:], step, size + 1)
-    weights = seen / np.maximum(support, 1)
-    expected, variance = weights @ mistaken, weights**2 @ error_variance(mistaken, support[:, None])
-    ranked = np.sort(np.pad(weights, [(0, 0), (1, 0)]), axis=1)
-    own_rows, mistakes = dict(_rows_by_value(log.label[:cut])), dict(_rows_by_value(wrongly[:cut]))
-    for at in np.flatnonzero(hits).tolist():
-        precision, others = hits[at] / counts[:, at].sum(), cut - support[at]
-        if precision <= tolerance or not others:
-            continue
-        heaviest = np.where(weights[:, at] == ranked[:, -1], ranked[:, -2], ranked[:, -1])  # among the other classes
-        steps = Steps(step - seen[:, at], found[:, at], expected[:, at], variance[:, at], heaviest)
-        allowed = (hits[at] / (precision - tolerance) - hits[at] / precision) / others
-        marked = mistakes.get(at, reference[:0])
-        errors = marked - own_rows[at].searchsorted(marked), others
-        yield Watch("class", log.classes[at], "precision", steps, allowed, reference, later, step, errors)

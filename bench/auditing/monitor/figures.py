@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure as Canvas
 
+from bench.auditing.monitor.doubts import METRICS
 from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.monitor.wording import worst_classes
 from bench.metrics.log import UNKNOWN
@@ -68,4 +69,6 @@ def _mark(axis: Axes, alarms: pd.DataFrame) -> None:
     for alarm in alarms.itertuples():
         axis.axvspan(alarm.began, alarm.raised, color=ALARM, alpha=0.15, linewidth=0)
         style = "-" if alarm.metric == "recall" else "--"
-        axis.axvline(alarm.raised, color=ALARM, linestyle=style, label=f"alarm on {alarm.metric}")
+        axis.axvline(
+            alarm.raised, color=ALARM, linestyle=style, label=f"alarm on {METRICS.get(alarm.metric, alarm.metric)}"
+        )

@@ -14,6 +14,7 @@ from bench.metrics.mix import MATERIAL, Shift, answer_dispersions, start_of_last
 RARER, MORE_COMMON = "rarer", "more common"
 PREDICTIONS, LABELS = "predictions", "labels"
 ENOUGH_LABELS, NEARLY_ALL = 200, 0.9
+LOOKS = 5  # that share alpha: a log is run again as it grows, and a move is tested afresh each time
 COLUMNS = ["class", "before", "after", "low", "high", "mu", "mu_low", "mu_high", "moved"]
 
 
@@ -25,45 +26,68 @@ class Mix:
     source: str = PREDICTIONS
 
 
-def estimate_mix(
-    log: PredictionLog, scores: Scores | None, cut: int, of_errors: np.ndarray, alpha: float, has_fallen: bool
-) -> Mix:
-    """`of_errors` holds the dispersion of each class's errors.
+def best_mix(log: PredictionLog, cut: int, predicted: Mix, alpha: float, has_fallen: bool, at_random: bool) -> Mix:
+    """A class that the model has lost looks rarer in the predictions, and one whose labels come late in the labels.
 
-    A class that the model has lost looks rarer than it is. So labels count, if nearly all rows have one or the model
-    is known to have changed.
+    So labels count if the model is known to have changed, or if nearly all rows have one, at random.
     """
-    mix = _from_answers(log, scores, cut, of_errors, alpha)
-    labelled = np.count_nonzero(log.label[mix.start :] != UNKNOWN)
-    if has_fallen or labelled > NEARLY_ALL * (len(log) - mix.start) or (mix.misfits and labelled >= ENOUGH_LABELS):
-        counted = _from_answers(replace(log, prediction=log.label), None, cut, np.ones(len(log.classes)), alpha)
-        return replace(counted, misfits=mix.misfits, source=LABELS)
-    return mix
+    labelled = np.count_nonzero(log.label[predicted.start :] != UNKNOWN)
+    has_changed = has_fallen or (bool(predicted.misfits) and labelled >= ENOUGH_LABELS)
+    if not has_changed and not (at_random and labelled > NEARLY_ALL * (len(log) - predicted.start)):
+        return predicted
+    is_old = np.isin(log.label, log.label[:cut])
+    labels = replace(log, prediction=np.where(is_old, log.label, UNKNOWN))
+    counted = predicted_mix(labels, None, cut, np.ones(len(log.classes)), alpha)
+    table = counted.table
+    if len(table):
+        is_named = _outlasts_pending(table, log.label[:cut], log.label[counted.start :])
+        if not has_changed:
+            is_named = is_named | (table["moved"] == predicted.table["moved"].reindex(table.index)).to_numpy()
+        table = table.assign(moved=table["moved"].where(is_named, ""))
+    return Mix(table, counted.start, predicted.misfits, LABELS)
 
 
-def _from_answers(log: PredictionLog, scores: Scores | None, cut: int, of_errors: np.ndarray, alpha: float) -> Mix:
+def _outlasts_pending(table: pd.DataFrame, reference: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """Whether each class's move would keep its direction, whichever classes the pending rows turn out to have."""
+    pending = [100 * np.mean(label == UNKNOWN) for label in (reference, later)]
+    before, after = (table[when] * (1 - own / 100) for when, own in zip(("before", "after"), pending, strict=True))
+    return ((after + pending[1] < before) | (before + pending[0] < after)).to_numpy()
+
+
+def predicted_mix(log: PredictionLog, scores: Scores | None, cut: int, of_errors: np.ndarray, alpha: float) -> Mix:
+    """`of_errors` holds the dispersion of each class's errors."""
     answered = np.flatnonzero(log.prediction != UNKNOWN)
     reference, later = np.split(answered, [answered.searchsorted(cut)])
     if not len(later):
         return Mix(pd.DataFrame(columns=COLUMNS), cut)
     dispersions = np.maximum(of_errors, answer_dispersions(log.prediction[reference], len(log.classes)))
     later = later[start_of_last_mix(log.prediction[later], dispersions) :]
-    reference = reference[log.label[reference] != UNKNOWN]
+    is_labelled = log.label[reference] != UNKNOWN
+    labels = log.label[reference[is_labelled]]
 
     # Shift takes the classes that have labels first, and then any that are only predicted.
-    support = np.bincount(log.label[reference], minlength=len(log.classes))
+    support = np.bincount(labels, minlength=len(log.classes))
     order, classes = np.argsort(support == 0, kind="stable"), np.count_nonzero(support)
     place, names, dispersions = np.argsort(order), np.array(log.classes, dtype=object)[order], dispersions[order]
     cells = [2 * place[log.prediction[rows]] for rows in (reference, later)]
     if scores and scores.is_scored[log.row[reference]].all() and scores.is_scored[log.row[later]].all():
         cells = _by_confidence(cells, [scores.confidence[log.row[rows]] for rows in (reference, later)], len(names))
-    counts = np.bincount(cells[0] * classes + place[log.label[reference]], minlength=2 * len(names) * classes)
-    shift = Shift(
-        counts.reshape(-1, classes), np.bincount(cells[1], minlength=2 * len(names)), np.arange(2 * len(names)) // 2
-    )
+    counts = np.bincount(cells[0][is_labelled] * classes + place[labels], minlength=2 * len(names) * classes)
+    before, after = (np.bincount(own, minlength=2 * len(names)) for own in cells)
+    shift = Shift(_with_pending(counts.reshape(-1, classes), before), after, np.arange(2 * len(names)) // 2)
     table = _table(shift, dispersions[:classes], alpha)
     table.insert(0, "class", names[:classes])
     return Mix(table, int(later[0]), names[shift.misfits(dispersions)].tolist())
+
+
+def _with_pending(counts: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Each answer's labelled rows stand for its pending ones, so that steady predictions always give a steady mix.
+
+    The total is Kish's effective sample size. An answer without any label is spread as all labels are.
+    """
+    labelled = counts.sum(axis=1, keepdims=True)
+    shares = np.where(labelled > 0, counts / np.maximum(labelled, 1), counts.sum(axis=0) / counts.sum())
+    return shares * answers[:, None] * answers.sum() / (answers**2 / np.maximum(labelled[:, 0], 1)).sum()
 
 
 def _by_confidence(cells: list[np.ndarray], confidence: list[np.ndarray], classes: int) -> list[np.ndarray]:
@@ -75,7 +99,7 @@ def _by_confidence(cells: list[np.ndarray], confidence: list[np.ndarray], classe
 def _table(shift: Shift, dispersions: np.ndarray, alpha: float) -> pd.DataFrame:
     """μ is the factor by which a class's odds against the rest have fallen. Shares are in percent."""
     support = shift.reference.sum(axis=0)
-    z, corrected = ndtri(0.975), -ndtri(alpha / (2 * len(support)))
+    z, corrected = ndtri(0.975), -ndtri(alpha / LOOKS / (2 * len(support)))
     before, error = support / support.sum(), shift.errors * np.sqrt(dispersions)
     after = np.where(shift.is_told_apart & (z * error < 0.5), shift.shares, np.nan)  # a wider interval says nothing
     share = after.clip(0, 1)
@@ -88,7 +112,7 @@ def _table(shift: Shift, dispersions: np.ndarray, alpha: float) -> pd.DataFrame:
         # One more row keeps a class without any from seeming certainly gone.
         of_both = np.sqrt(error**2 + of_reference**2 + (dispersions / shift.later.sum()) ** 2)
         # Whether the mix has moved is judged with the variance that it would have had if it had not.
-        steady = before * (1 - before) * dispersions * (1 / support.sum() + 1 / shift.later.sum())
+        steady = shift.errors_if_steady**2 * dispersions
         has_moved = abs(after - before) > corrected * np.sqrt(np.maximum(steady, error**2 + of_reference**2))
         moves = [has_moved & (mu(after) > MATERIAL), has_moved & (mu(after) < 1 / MATERIAL)]
         ends = {"low": (share - z * error).clip(0, 1), "high": (share + z * error).clip(0, 1)}

@@ -3,11 +3,13 @@
 import datetime
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bench.auditing.columns import as_slices, positions
 from bench.auditing.names import VOUCH, Spelling, check_lookalikes, named_by_headers
@@ -16,14 +18,18 @@ from bench.auditing.score_columns import spread_scores
 from bench.auditing.scores import Scores, as_scores, is_one_score
 from bench.core.errors import InputError, Setting
 from bench.core.limits import check_classes
+from bench.metrics.falls.runs import in_long_runs
 from bench.metrics.log import UNKNOWN, PredictionLog
 from bench.tables.cells import Cells, normal
 from bench.tables.dates import NO_TIME, microseconds_of
 from bench.tables.formats.frames import as_cells
 from bench.tables.infer.keys import Keys
+from bench.tables.infer.kinds import is_empty
+from bench.tables.infer.profile import Profile
 from bench.tables.labels import in_order
-from bench.tables.values import as_number
+from bench.tables.values import GAPS, as_number
 
+OUTAGE = 20  # consecutive rows without a prediction: no model abstains so often by chance
 SCORE = re.compile(r"(p|prob|proba|probability)[_:.= -]", re.IGNORECASE)
 
 
@@ -40,6 +46,23 @@ class Layout:
     classes: Sequence[str] = ()  # those with scores, if the columns do not tell
     time_format: str | None = None
     any_case: bool = False
+    id: str | None = None  # by default `id`, if the log has it
+
+
+@dataclass(frozen=True)
+class Reading:
+    log: PredictionLog  # in time order. Its `row` counts the table's rows
+    cut: int  # how many of its rows are the reference
+    scores: Scores | None  # in the table's order
+    label_time: np.ndarray | None  # in the table's order
+    repeats: int  # rows that were left out for their id
+
+    def without_outages(self) -> "Reading":
+        """One in the reference would pass for a run of errors, and hide a fall. Then no outage counts as errors."""
+        is_served = ~in_long_runs(self.log.prediction == UNKNOWN, OUTAGE)
+        if is_served[: self.cut].all():
+            return self
+        return replace(self, log=self.log[is_served], cut=int(np.count_nonzero(is_served[: self.cut])))
 
 
 def log_cells(frame: Any) -> Cells:
@@ -53,21 +76,23 @@ def log_cells(frame: Any) -> Cells:
     return cells
 
 
-def read_log(cells: Cells, layout: Layout) -> tuple[PredictionLog, Scores | None]:
-    """The log's `row` counts the table's rows. The scores stay as they were given, in the table's order."""
+def read_log(cells: Cells, layout: Layout, since: Any) -> Reading:
     usual = "row" if cells.find("row") is not None and cells.find("time") is None else "time"
     keys = Keys(layout.label, time=layout.time or usual, day_first=layout.day_first, time_format=layout.time_format)
     schema = schema_of(cells, keys)
     time = schema.times(cells)
     assert time is not None
-    labels, predictions, scores = _answers(cells, schema.texts(cells, "label"), layout)
+    is_early = time < _moment(since, time)
+    if not is_early.any():
+        raise InputError(f"There are no reference rows: the log begins at {shown(time.min())}. Set a later --since.")
+    labels, predictions, scores = _answers(cells, schema.texts(cells, "label"), layout, is_early)
     known, said = set(labels.categories), set(predictions.categories)
     if not said:
         raise InputError(f"{cells.source} has no prediction in any row. Fill them in.")
     check_lookalikes(known, said, said, layout.allow_unmatched)
     if known and known.isdisjoint(said):
         raise InputError(f"No prediction is a label: {min(said)!r} against {min(known)!r}. Use the same names.")
-    never_said = known - said - set(scores.classes if scores else ())
+    never_said = set(labels[is_early].unique().dropna()) - said - set(scores.classes if scores else ())
     if never_said and said - known and not layout.allow_unmatched:
         raise InputError(
             f"The model never predicts {min(never_said)!r}, but predicts {min(said - known)!r}, which is no label. "
@@ -76,28 +101,53 @@ def read_log(cells: Cells, layout: Layout) -> tuple[PredictionLog, Scores | None
     names = in_order(known | said)
     check_classes(cells.source, len(names))
     slices = as_slices({name: cells.texts(cells.index(name, "slice")) for name in layout.slices}, len(time))
-    rows = np.arange(len(time))
-    log = PredictionLog(names, rows, positions(labels, names), positions(predictions, names), time=time, slices=slices)
-    return log[np.argsort(time, kind="stable")], scores
-
-
-def reference_rows(log: PredictionLog, since: Any) -> int:
-    """How many rows lie before `since`, once it is checked that they can serve as the reference."""
-    assert log.time is not None
-    cut = int(log.time.searchsorted(_moment(since, log.time)))
-    if not cut:
-        raise InputError(f"There are no reference rows: the log begins at {shown(log.time[0])}. Set a later --since.")
-    label, prediction = log.label[:cut], log.prediction[:cut]
-    if ((label == UNKNOWN) | (prediction == UNKNOWN)).all():
+    label, rows = positions(labels, names), np.argsort(time, kind="stable")
+    label_time = _label_times(cells, keys, time)
+    if (ids := _ids(cells, layout)) is not None:
+        rows, source = _once_each(ids, rows, label != UNKNOWN)
+        label, label_time = label[source], None if label_time is None else label_time[source]
+    log = PredictionLog(names, np.arange(len(time)), label, positions(predictions, names), time=time, slices=slices)
+    log, cut = log[_ties_by_lot(rows, time[rows])], int(np.count_nonzero(is_early[rows]))
+    if ((log.label[:cut] == UNKNOWN) | (log.prediction[:cut] == UNKNOWN)).all():
         raise InputError("No reference row has a label and a prediction. Label some rows from before --since.")
-    absent = set(pd.unique(log.label[cut:])) - {*pd.unique(label), UNKNOWN}
-    unseen = set(pd.unique(log.prediction[cut:])) - {*pd.unique(label), *pd.unique(prediction), UNKNOWN}
-    if lacking := absent | unseen:
-        raise InputError(
-            f"The reference has no row labelled {log.classes[min(lacking)]!r}, a class that occurs later. "
-            "Set a later --since, so that it has some, or leave the class's rows out."
-        )
-    return cut
+    return Reading(log, cut, scores, label_time, len(time) - len(log))
+
+
+def _label_times(cells: Cells, keys: Keys, time: np.ndarray) -> np.ndarray | None:
+    if (index := cells.find("label_time")) is None or index == cells.find(keys.time or ""):
+        return None
+    if is_empty(Profile(cells, index)):
+        return None
+    found = schema_of(cells, replace(keys, label_time="label_time")).times(cells, "label time", gaps=True)
+    if found is not None and (found.dtype.kind == "M") != (time.dtype.kind == "M"):
+        raise InputError(f"{keys.time!r} and 'label_time' must both hold dates, or both numbers. Write them alike.")
+    return found
+
+
+def _ids(cells: Cells, layout: Layout) -> np.ndarray | None:
+    """Equal for rows with one id. A row without an id is like no other."""
+    if layout.id is None and (cells.find("id") is None or "id" in map(normal, layout.slices)):
+        return None
+    index = cells.index("id" if layout.id is None else layout.id, "id")
+    ids = cells.strings(index).dictionary_encode()
+    is_gap = pc.is_in(pc.utf8_lower(ids.dictionary), pa.array(sorted(GAPS))).to_numpy(zero_copy_only=False)
+    codes = ids.indices.to_numpy()
+    return np.where(is_gap[codes], len(codes) + np.arange(len(codes)), codes)
+
+
+def _once_each(ids: np.ndarray, rows: np.ndarray, is_labelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the rows in time order, each id's first. And for every row, the last of its id that has a label."""
+    source, labelled = np.full(ids.max() + 1, -1), rows[is_labelled[rows]]
+    labelled = labelled[~pd.Index(ids[labelled]).duplicated("last")]
+    source[ids[labelled]] = labelled
+    return rows[~pd.Index(ids[rows]).duplicated()], np.where(source[ids] < 0, np.arange(len(ids)), source[ids])
+
+
+def _ties_by_lot(rows: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """The order of rows with one time is no evidence: a day that is sorted by label would seem to err in runs."""
+    if (time[1:] != time[:-1]).all():
+        return rows
+    return rows[np.lexsort((np.random.default_rng(0).random(len(rows)), time))]
 
 
 def shown(time: Any) -> str:
@@ -123,8 +173,9 @@ def _moment(since: Any, times: np.ndarray) -> Any:
 
 
 def _answers(
-    cells: Cells, written: pd.Categorical, layout: Layout
+    cells: Cells, written: pd.Categorical, layout: Layout, is_early: np.ndarray
 ) -> tuple[pd.Categorical, pd.Categorical, Scores | None]:
+    """A class that first comes after the `is_early` rows needs no scores."""
     said = []
     if cells.find(layout.prediction) is not None or layout.prediction != Layout.prediction:
         if (index := cells.index(layout.prediction, "prediction")) == cells.index(layout.label, "label"):
@@ -134,7 +185,10 @@ def _answers(
     labels, *said = map(spelling.column, (written, *said))
     if said and len(labels.categories) and is_one_score(said[0].categories, labels.categories):
         raise InputError(f"Column {layout.prediction!r} holds scores. Name it after the class that they are for: p_1.")
-    scores = _scores(cells, layout, {name for column in (labels, *said) for name in column.categories}, spelling)
+    classes = {name for column in (labels, *said) for name in column.categories}
+    early = {name for column in (labels, *said) for name in column[is_early].unique().dropna()}
+    headed = {spelling.header(name[found.end() :]) for name in cells.names if (found := SCORE.match(name))}
+    scores = _scores(cells, layout, classes & (early | headed) if len(early) > 1 else classes, spelling)
     if not said and not scores:
         cause = f"{cells.source} has no column {layout.prediction!r}, and no scores such as p_CLASS."
         raise InputError(cause, Setting("To name another", "prediction", "COLUMN"))

@@ -33,7 +33,8 @@ class Monitoring(MonitorEvidence):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the log, as plain values that JSON can hold. An infinite μ is None."""
-        names = ["passed", "flagged", "rarer", "mix_from", "mix_fits", "misfits", "threshold", "alpha"]
+        names = ["verdict", "passed", "doubts", "flagged", "inconclusive", "new_classes", "rarer", "mix_from"]
+        names += ["mix_fits", "misfits", "threshold", "alpha", "budget"]
         plain = {name: getattr(self, name) for name in [*names, "reference_rows", "later_rows", "pending", "notes"]}
         plain |= records(pd.DataFrame({"mix_since": [self.mix_since]}))[0]
         plain |= {name: records(getattr(self, name)) for name in ("alarms", "per_class", "per_slice", "mix")}

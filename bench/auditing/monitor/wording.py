@@ -3,25 +3,20 @@
 import numpy as np
 import pandas as pd
 
+from bench.auditing.monitor.doubts import subject
 from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.monitor.mix import LABELS, MORE_COMMON, RARER
 from bench.auditing.monitor.reading import shown
 from bench.auditing.outputs import MOST_NAMES, from_to, short, some
 from bench.report.document import TableSection, number
 
-DULL = 20  # points beyond the threshold
-
 
 def headline(result: MonitorEvidence) -> str:
     fall = f"fall of more than {result.threshold:g} points"
-    if not result.passed:
-        return f"The log shows a {fall}."
-    if not result.later_rows:
-        assert result.log.time is not None
-        return f"The log ends at {shown(result.log.time[-1])}, before --since, so no {fall} can be shown."
-    if result.pending == result.later_rows:
-        return f"No later row has a label yet, so no {fall} can be shown."
-    return f"No {fall} is shown."
+    if len(result.alarms):
+        is_beyond = (result.alarms["before"] - result.alarms["at_alarm"] > result.threshold).any()
+        return f"The log shows a {fall if is_beyond else 'fall towards the base rate'}."
+    return f"The log cannot tell whether there is a {fall}." if result.doubts else f"No {fall} is shown."
 
 
 def findings(result: MonitorEvidence) -> list[str]:
@@ -29,25 +24,23 @@ def findings(result: MonitorEvidence) -> list[str]:
         f"Rows: {result.reference_rows:,} in the reference and {result.later_rows:,} later, "
         f"of which {result.pending:,} have no label yet."
     ]
-    classes = result.per_class[~result.per_class["flagged"]].sort_values("least_fall", ascending=False)
-    if len(dull := classes[classes["least_fall"] > result.threshold + DULL]):
-        lines.append(
-            "The reference has too few independent rows to be sure to show a fall in recall of "
-            f"{result.threshold + DULL:g} points in: {some(dull['class'].tolist())}. A later --since adds rows."
-        )
+    if result.budget:
+        lines.append(f"The predictions are those at a budget: {100 * result.budget:g}% of the rows are alerts.")
+    if result.inconclusive and not result.doubts:
+        lines.append(f"Classes with too few rows to show a large fall by themselves: {some(result.inconclusive)}.")
     if len(result.mix):
         lines += _on_the_mix(result)
     if result.repair:
         lines.append(repr(result.repair))
     for alarm in result.alarms[:MOST_NAMES].itertuples():
-        subject = "Overall accuracy" if alarm.kind == "overall" else f"The {alarm.metric} of {short(alarm.name)}"
         lines.append(
-            f"{subject} fell from {alarm.before:.1f} to {alarm.at_alarm:.1f}, probably from {shown(alarm.began)} on. "
-            f"The alarm was raised at {shown(alarm.raised)}. Since the fall it has been {alarm.since:.1f}."
+            f"{subject(alarm)} fell from {alarm.before:.1f} to {alarm.at_alarm:.1f}, probably from "
+            f"{shown(alarm.began)} on. The alarm was raised at {shown(alarm.raised)}. "
+            f"Since the fall it has been {alarm.since:.1f}."
         )
     if len(result.alarms) > MOST_NAMES:
         lines.append(f"Further alarms: {some(result.alarms['name'][MOST_NAMES:].tolist())}.")
-    return lines
+    return lines + result.doubts
 
 
 def worst_classes(result: MonitorEvidence) -> pd.DataFrame:
@@ -67,6 +60,8 @@ def tables(result: MonitorEvidence, most: int | None = None) -> list[TableSectio
         cells["recall"] = from_to(classes["recall_before"], classes["recall_after"])
         cells["precision"] = from_to(classes["precision_before"], classes["precision_after"])
         cells["at the old mix"] = classes["precision_at_old_mix"].map(number)
+        if "pr_auc_before" in classes:
+            cells["PR-AUC"] = from_to(classes["pr_auc_before"], classes["pr_auc_after"])
     cells["share"] = from_to(classes["before"], classes["after"])
     cells["μ (95% interval)"] = [_mu(row) for row in classes.itertuples()]
     cells["finding"] = classes["moved"].fillna("").mask(classes["flagged"], "FELL")
@@ -87,7 +82,7 @@ def tables(result: MonitorEvidence, most: int | None = None) -> list[TableSectio
         cells |= {"probably began": alarms["began"].map(shown), "raised": alarms["raised"].map(shown)}
         cells |= {"up to the alarm": from_to(alarms["before"], alarms["at_alarm"])}
         cells |= {"since the fall": alarms["since"].map(number)}
-        note = "Precision and accuracy are at the reference's mix of classes."
+        note = "Precision, PR-AUC, ranking and accuracy are at the reference's mix of classes."
         found.insert(0, TableSection("alarms", "Alarms", pd.DataFrame(cells), note))
     return found
 

@@ -47,6 +47,12 @@ def dispersions(series: list[tuple[np.ndarray, int]], of_all: float = 1.0, all_e
     return np.max([own, as_the_others, as_a_part], axis=0)
 
 
+def in_long_runs(is_marked: np.ndarray, length: int) -> np.ndarray:
+    """Which rows lie among at least `length` marked ones in a row."""
+    run = (~is_marked).cumsum()
+    return is_marked & (np.bincount(run, is_marked)[run] >= length)
+
+
 def _raised(estimate: float, errors: int) -> float:
     runs = 2 * errors / (estimate + 1)
     return 1 + (estimate - 1) * (1 + MARGIN / runs)

@@ -9,17 +9,18 @@ and multiplies it. The alarm is raised when no rate is left.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
+from scipy.special import betainc, betaincinv, log_ndtr, ndtr, ndtri
 
 RISES = np.array([0.1, 0.3, 1.0, 2.5])[:, None]  # in log odds
 EARLY_STEPS = 40  # the prior chance that the rise begins after step s is (1 + s / EARLY_STEPS) ** -0.5
 KAPPA = 0.8  # (1 − κ) / p**κ is an e-value (Vovk and Wang, 2021)
 Z_STEP, LEAST_Z = 0.5, -1.0
+FEWEST_ERRORS = 10  # independent ones that a last quarter or less must allow, or a few would raise a doubt
 
 
 @dataclass(frozen=True)
-class Steps:
-    """The later rows, a few at a time. Each array has an entry per step, and all but `errors` may have one for all."""
+class StepsOfAMix:
+    """The later rows, a few at a time. Each array has an entry per step, and `size` may have one for all."""
 
     size: np.ndarray
     errors: np.ndarray
@@ -34,11 +35,26 @@ class Steps:
         return mean * (1 - spread**2 + z * spread) ** 3 / np.maximum(self.size, 1)
 
 
-class StepsOfOneClass(Steps):
+@dataclass(frozen=True)
+class PlainSteps:
+    """Steps whose rows all have one error rate. A row may be partly wrong, which varies less than a coin does."""
+
+    size: np.ndarray
+    errors: np.ndarray
+    reference_rows: float
+    reference_errors: float
+
+    @property
+    def expected(self) -> np.ndarray:
+        return self.size * self.reference_errors / self.reference_rows
+
     def rate(self, z: float, dispersion: float) -> np.ndarray:
         """By Clopper and Pearson's exact interval, which is the tighter one for a small reference."""
-        rows, errors = (count / self.heaviest / dispersion for count in (self.size, self.expected))
-        return betaincinv(errors + 1, np.maximum(rows - errors, 1e-9), ndtr(z))
+        rows, errors = self.reference_rows / dispersion, self.reference_errors / dispersion
+        return np.array([betaincinv(errors + 1, max(rows - errors, 1e-9), ndtr(z))])
+
+
+Steps = StepsOfAMix | PlainSteps
 
 
 def error_variance(errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -61,6 +77,23 @@ def first_alarm(steps: Steps, tolerance: float, dispersion: float, level: float)
             return None
         alarm = max(alarm, int(reached.argmax()))
     return alarm
+
+
+def seems_risen(steps: Steps, tolerance: float, dispersion: float, level: float, runs: float = 1) -> int | None:
+    """The step from which a plain binomial test shows a rise: in all steps, or in the last half, quarter, and so on.
+
+    It allows for one standard error of the reference, and not for repeated looks. So it gives a doubt, and no alarm.
+    A dispersion that is given as `runs` widens no interval, and only keeps short parts from being judged.
+    """
+    if not (count := len(steps.errors)):
+        return None
+    size = np.broadcast_to(steps.size, count)
+    allowed = size * np.clip(steps.rate(1, dispersion) + tolerance, 0, 1)
+    starts = count - (count >> np.arange(count.bit_length()))
+    rows, errors, most = (part[::-1].cumsum()[::-1][starts] / dispersion for part in (size, steps.errors, allowed))
+    p = betainc(np.maximum(errors, 1e-9), rows - errors + 1, most / np.maximum(rows, 1e-9))
+    p[(errors <= most) | ((most < FEWEST_ERRORS * runs) & (np.arange(len(starts)) > 1))] = 1
+    return int(starts[p.argmin()]) if p.min() < level else None
 
 
 def onset(steps: Steps, alarm: int) -> int:
