@@ -1,4 +1,4 @@
-"""Measure the monitor: false alarms, how soon it names a fall, the mix, and a million rows. See docs/monitor.md."""
+"""Measure the monitor: false alarms, late labels, noise, delays, the mix and speed. See docs/monitor.md."""
 
 import argparse
 import contextlib
@@ -8,18 +8,21 @@ import subprocess
 import sys
 import tempfile
 import timeit
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import bench
+from bench.auditing.monitor.command import EXIT_CODES
 from bench.monitor import main as command
 
 ROWS, CLASSES, LOGS = 100_000, 10, 200
-EVEN = np.full(CLASSES, 1 / CLASSES)
+FRAUD_ROWS = 40_000
+LATE = ["at random", "by class", "by prediction", "by class, the others", "missed ones last", "missed ones first"]
 ONE_RARE = np.array([0.02] + [0.98 / 9] * 9)
 
 
@@ -48,35 +51,112 @@ def steady(rng: np.random.Generator, kind: str, reference: int) -> pd.DataFrame:
     return as_log(rng, label, is_wrong)
 
 
-def false_alarms(logs: int) -> Iterator[dict]:
-    """The percentage of steady logs with any alarm. No row changes an earlier alarm, so it covers every look."""
-    rng = np.random.default_rng(0)
+def fraud(rng: np.random.Generator, share: float = 0.03, apart: float = 2.9, runs: float = 1) -> pd.DataFrame:
+    """A model with scores, whose cut flags 2% of the other rows. At 2.9 `apart`, its recall is 80."""
+    is_fraud = rng.random(FRAUD_ROWS) < share
+    signal = apart * (is_fraud & ~in_runs(rng, FRAUD_ROWS, 0.1, runs) if runs > 1 else is_fraud)
+    score = expit(rng.normal(signal) - 2.05)
+    label, prediction = (np.where(side, "fraud", "ok") for side in (is_fraud, score > 0.5))
+    return pd.DataFrame({"time": np.arange(FRAUD_ROWS), "label": label, "prediction": prediction, "p_fraud": score})
+
+
+def with_late_labels(rng: np.random.Generator, log: pd.DataFrame, how: str) -> pd.DataFrame:
+    """As it stands at its last row. A late label takes a quarter of the log's length, on average."""
+    first = np.sort(log["label"].unique())[0]  # fraud, or class 0
+    is_class, is_flagged = log["label"] == first, log["prediction"] == first
+    lateness = {
+        "never": 0.0,
+        "at random": 1.0,
+        "by class": is_class,
+        "by class, the others": ~is_class,
+        "by prediction": ~is_flagged,
+        "missed ones last": ~is_flagged * np.where(is_class, 1, 0.1),
+        "missed ones first": ~is_flagged * np.where(is_class, 0.1, 1),
+    }[how]
+    arrival = log["time"] + lateness * rng.exponential(len(log) / 4, len(log))
+    return log.assign(label=log["label"].where(arrival < len(log)), label_time=arrival.where(arrival < len(log)))
+
+
+def outcome(log: pd.DataFrame, since: int, threshold: float = 5) -> dict[str, bool]:
+    result = bench.monitor(log, since, threshold=threshold)
+    codes = {f"exit {code}": result.verdict == verdict for verdict, code in EXIT_CODES.items()}
+    return codes | {"mix called moved": (result.mix["moved"] != "").any()}
+
+
+def percent(outcomes: Iterable[dict[str, bool]]) -> dict[str, float]:
+    return (100 * pd.DataFrame(outcomes).mean()).to_dict()
+
+
+def false_alarms(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+    """The percentage of steady logs with each verdict. No row changes an earlier alarm, so it covers every look."""
     cases = [("independent", 10_000), ("runs of 20", 10_000), ("runs of 20", 2000)]
     for kind, reference in [*cases, ("runs of 20 in each class", 10_000), ("a moved mix", 10_000)]:
-        results = [bench.monitor(steady(rng, kind, reference), reference, threshold=0) for _ in range(logs)]
-        alarmed = [result.log.frame() for result in results if not result.passed]  # a threshold only removes alarms
-        at_five = sum(not bench.monitor(log, reference, threshold=5).passed for log in alarmed)
-        moved = np.mean([(result.mix["moved"] != "").any() for result in results])
-        found = {"threshold 0": 100 * len(alarmed) / logs, "threshold 5": 100 * at_five / logs}
-        yield {"errors": kind, "reference": reference} | found | {"mix called moved": 100 * moved}
+        rows = (steady(rng, kind, reference) for _ in range(logs))
+        results = [[outcome(log, reference, points) for points in (0, 5)] for log in rows]
+        for points, own in zip((0, 5), zip(*results, strict=True), strict=True):
+            yield {"errors": kind, "reference": reference, "threshold": points} | percent(own)
 
 
-def late_labels(logs: int) -> Iterator[dict]:
+def late_labels(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+    """Steady logs whose labels come late, at threshold 0, in percent. The first quarter is the reference."""
+    cases = [("fraud", False, LATE), ("fraud", True, [*LATE[1:3], LATE[-1]]), ("ten classes", False, LATE[:3])]
+    for model, has_times, ways in cases:
+        for how in ways:
+            results = []
+            for _ in range(logs):
+                log = fraud(rng) if model == "fraud" else steady(rng, "independent", 0)[:FRAUD_ROWS]
+                log = with_late_labels(rng, log, how).drop(columns=[] if has_times else "label_time")
+                results.append(outcome(log, len(log) // 4, threshold=0))
+            yield {"late": how, "model": model, "label_time": has_times} | percent(results)
+
+
+def growing(logs: int, rng: np.random.Generator) -> Iterator[dict]:
     """As false_alarms at threshold 0, run five times as a log grows. Labels take 10,000 rows to come, on average."""
-    rng, alarms = np.random.default_rng(0), []
+    alarms = []
     for _ in range(logs // 4):
         log = steady(rng, "independent", 10_000)
         arrival = log["time"] + rng.exponential(10_000, ROWS)
         looks = (log.assign(label=log["label"].where(arrival < end))[:end] for end in range(20_000, ROWS + 1, 20_000))
-        alarms.append(any(not bench.monitor(look, 10_000, threshold=0).passed for look in looks))
+        alarms.append(any(len(bench.monitor(look, 10_000, threshold=0).alarms) for look in looks))
     yield {"logs": len(alarms), "with any alarm %": 100 * np.mean(alarms)}
 
 
-def delay(logs: int) -> Iterator[dict]:
+def hidden(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+    """Halfway through, the recall of fraud falls from 80 to 32, while labels come late. Threshold 5, in percent."""
+    for how in ("by class", "by prediction", "missed ones last"):
+        for has_times in (False, True):
+            results = []
+            for _ in range(logs // 8):
+                log = pd.concat([fraud(rng)[: FRAUD_ROWS // 2], fraud(rng, apart=1.58)[FRAUD_ROWS // 2 :]])
+                log = with_late_labels(rng, log, how).drop(columns=["p_fraud", *["label_time"] * (not has_times)])
+                results.append(outcome(log, len(log) // 4))
+            yield {"late": how, "label_time": has_times} | percent(results)
+
+
+def noise(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+    """The answers of the last half are shuffled among its rows. Threshold 5, in percent. Labels come late in turn."""
+    models = {
+        "ten classes": lambda runs: steady(rng, "runs of 20 in each class" if runs > 1 else "", 0)[:FRAUD_ROWS],
+        "fraud, with scores": lambda runs: fraud(rng, runs=runs),
+        "fraud, without scores": lambda runs: fraud(rng, runs=runs).drop(columns="p_fraud"),
+        "weak and rare, with scores": lambda runs: fraud(rng, 0.01, 1.2, runs),
+    }
+    for model, make in models.items():
+        for runs in (1, 20):
+            results = []
+            for number in range(logs // 2):
+                log, half = make(runs), FRAUD_ROWS // 2
+                order = np.append(np.arange(half), half + rng.permutation(half))
+                log = log.iloc[order].assign(time=log["time"].to_numpy(), label=log["label"].to_numpy())
+                log = with_late_labels(rng, log, ["never", *LATE][number % (1 + len(LATE))])
+                results.append(outcome(log.drop(columns=["label_time"] * (number % 2)), len(log) // 4))
+            yield {"model": model, "runs of": runs} | percent(results)
+
+
+def delay(logs: int, rng: np.random.Generator) -> Iterator[dict]:
     """A class of 2%, with 300 rows in the reference, falls from 90 to 60. Delays count its labelled rows."""
     from river.drift import ADWIN
 
-    rng = np.random.default_rng(0)
     reference = np.repeat(np.arange(CLASSES), [300] + [1633] * 6 + [1634] * 3)
     for start in (len(reference), 50_000, 85_000):
         delays, misplaced, adwin = [], [], []
@@ -101,7 +181,7 @@ def delay(logs: int) -> Iterator[dict]:
         yield {"falls at row": start} | found
 
 
-def mix(logs: int) -> Iterator[dict]:
+def mix(logs: int, rng: np.random.Generator) -> Iterator[dict]:
     """The drift paper's setting at μ = 10: its pre-trained network, the held-out rows as reference, D2 unlabelled."""
     import torch
 
@@ -130,9 +210,9 @@ def mix(logs: int) -> Iterator[dict]:
     yield {"digit": "all"} | table.drop(columns="digit").mean().to_dict()
 
 
-def million(logs: int) -> Iterator[dict]:
+def million(logs: int, rng: np.random.Generator) -> Iterator[dict]:
     """Seconds for a file of a million rows: as whole commands, and with the libraries loaded. The best of three."""
-    rng, rows = np.random.default_rng(0), 10**6
+    rows = 10**6
     label = rng.integers(CLASSES, size=rows)
     log = as_log(rng, label, rng.random(rows) < np.where((label == 0) & (np.arange(rows) > rows / 2), 0.4, 0.1))
     names = np.array([f"class_{number}" for number in range(CLASSES)])
@@ -169,14 +249,15 @@ def _run(arguments: list[str], code: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (false_alarms, delay, mix, million, late_labels)}
+    parts = {part.__name__: part for part in (false_alarms, late_labels, growing, hidden, noise, delay, mix, million)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts)[:4], help=f"of {', '.join(parts)}")
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"of {', '.join(parts)}")
     parser.add_argument("--logs", type=int, default=LOGS, help="how many to simulate for each line")
+    parser.add_argument("--seed", type=int, default=0, help="the manual reports 0, so try changes on another")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     for name in options.parts:
-        table = pd.DataFrame(parts[name](options.logs)).round(2)
+        table = pd.DataFrame(parts[name](options.logs, np.random.default_rng(options.seed))).round(2)
         print(f"\n{parts[name].__doc__}\n{table.to_string(index=False)}", flush=True)
 
 
