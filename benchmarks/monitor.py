@@ -87,14 +87,17 @@ def percent(outcomes: Iterable[dict[str, bool]]) -> dict[str, float]:
     return (100 * pd.DataFrame(outcomes).mean()).to_dict()
 
 
-def false_alarms(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+def false_alarms(logs: int, rng: np.random.Generator, threshold: float = 5) -> Iterator[dict]:
     """The percentage of steady logs with each verdict. No row changes an earlier alarm, so it covers every look."""
     cases = [("independent", 10_000), ("runs of 20", 10_000), ("runs of 20", 2000)]
     for kind, reference in [*cases, ("runs of 20 in each class", 10_000), ("a moved mix", 10_000)]:
-        rows = (steady(rng, kind, reference) for _ in range(logs))
-        results = [[outcome(log, reference, points) for points in (0, 5)] for log in rows]
-        for points, own in zip((0, 5), zip(*results, strict=True), strict=True):
-            yield {"errors": kind, "reference": reference, "threshold": points} | percent(own)
+        outcomes = (outcome(steady(rng, kind, reference), reference, threshold) for _ in range(logs))
+        yield {"errors": kind, "reference": reference} | percent(outcomes)
+
+
+def no_threshold(logs: int, rng: np.random.Generator) -> Iterator[dict]:
+    """As false_alarms, at threshold 0."""
+    return false_alarms(logs, rng, 0)
 
 
 def late_labels(logs: int, rng: np.random.Generator) -> Iterator[dict]:
@@ -111,7 +114,7 @@ def late_labels(logs: int, rng: np.random.Generator) -> Iterator[dict]:
 
 
 def growing(logs: int, rng: np.random.Generator) -> Iterator[dict]:
-    """As false_alarms at threshold 0, run five times as a log grows. Labels take 10,000 rows to come, on average."""
+    """As no_threshold, run five times as a log grows. Labels take 10,000 rows to come, on average."""
     alarms = []
     for _ in range(logs // 4):
         log = steady(rng, "independent", 10_000)
@@ -249,7 +252,10 @@ def _run(arguments: list[str], code: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (false_alarms, late_labels, growing, hidden, noise, delay, mix, million)}
+    parts = {
+        part.__name__: part
+        for part in (false_alarms, no_threshold, late_labels, growing, hidden, noise, delay, mix, million)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"of {', '.join(parts)}")
     parser.add_argument("--logs", type=int, default=LOGS, help="how many to simulate for each line")

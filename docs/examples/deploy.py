@@ -4,8 +4,8 @@ import pandas as pd
 import bench
 
 rng = np.random.default_rng(0)
-fraud = rng.random(3000) < 0.1
-orders = pd.DataFrame({"amount": rng.lognormal(3 + 2 * fraud), "shop": rng.choice(["web", "app"], 3000)})
+fraud = rng.random(5000) < 0.1
+orders = pd.DataFrame({"amount": rng.lognormal(3 + 2 * fraud), "shop": rng.choice(["web", "app"], 5000)})
 orders["label"] = np.where(fraud, "fraud", "ok")
 orders[:2000].to_csv("orders.csv", index=False)
 
@@ -16,7 +16,7 @@ best = results.runs.sort_values("balanced_accuracy")["run_id"].iloc[-1]
 results.predictor(best).save("orders.skew")
 
 predictor, log = bench.Predictor.load("orders.skew"), []
-for start in range(2000, 3000, 50):
+for start in range(2000, 5000, 50):
     new = orders[start : start + 50]
     log.append(pd.DataFrame({"time": new.index, "label": new["label"], "prediction": predictor.predict(new)}))
     predictor.learn(new, new["label"])
