@@ -144,6 +144,11 @@ def test_labels_that_do_not_come_at_random_move_neither_the_verdict_nor_the_mix(
     assert (result.verdict, set(result.mix["moved"])) == ("held", {""})
 
 
+def test_a_class_whose_labels_come_last_is_not_called_rarer_after_a_fall():
+    result = bench.monitor(pending(FALLEN, IS_FRAUD & (TIME > 9000)), SINCE)
+    assert (result.mix_from, result.rarer) == ("labels", [])
+
+
 def test_reviewing_the_flagged_rows_first_hides_no_fall():
     assert ("fraud", "recall") in fell(pending(FALLEN, (FALLEN["prediction"] == "ok") & (TIME % 4 > 0) & IS_LATE))
 

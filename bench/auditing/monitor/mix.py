@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 
 from bench.auditing.scores import Scores
 from bench.metrics.log import UNKNOWN, PredictionLog
@@ -48,10 +48,14 @@ def best_mix(log: PredictionLog, cut: int, predicted: Mix, alpha: float, has_fal
 
 
 def _outlasts_pending(table: pd.DataFrame, reference: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """Whether each class's move would keep its direction, whichever classes the pending rows turn out to have."""
-    pending = [100 * np.mean(label == UNKNOWN) for label in (reference, later)]
-    before, after = (table[when] * (1 - own / 100) for when, own in zip(("before", "after"), pending, strict=True))
-    return ((after + pending[1] < before) | (before + pending[0] < after)).to_numpy()
+    """Whether each class's move would stay material, whichever classes the pending rows turn out to have."""
+    least, most = {}, {}  # in log odds
+    for when, label in (("before", reference), ("after", later)):
+        pending = np.mean(label == UNKNOWN)
+        known = table[when].to_numpy(float) / 100 * (1 - pending)
+        least[when], most[when] = logit(known), logit((known + pending).clip(max=1))
+    margin = np.log(MATERIAL)
+    return (most["after"] + margin < least["before"]) | (most["before"] + margin < least["after"])
 
 
 def predicted_mix(log: PredictionLog, scores: Scores | None, cut: int, of_errors: np.ndarray, alpha: float) -> Mix:
