@@ -50,12 +50,14 @@ def test_a_finished_sweep_prints_the_same_without_training_or_torch(tmp_path):
     assert command("bench.report", str(folder), tmp_path).returncode == 0 and (folder / "summary.csv").is_file()
 
 
+@pytest.mark.smoke
 def test_bad_input_stops_the_whole_sweep_before_any_training(tmp_path):
     result = run(f"{TINY} trainer.lr=0.1,-1", tmp_path)
     assert result.returncode == 2 and result.stderr == "Error: trainer.lr=-1: input should be greater than 0.\n"
     assert not (tmp_path / "outputs").exists()
 
 
+@pytest.mark.smoke
 def test_a_failing_run_a_killed_worker_and_a_diverged_run_stop_no_other(tmp_path):
     (tmp_path / "own" / "memory").mkdir(parents=True)
     (tmp_path / "own" / "faulty.py").write_text(FAULTY)
@@ -99,6 +101,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_ends_with_the_same_tables_on_any_n
         pd.testing.assert_frame_equal(table(tmp_path / "outputs" / "x", name), table(tmp_path / "whole" / "x", name))
 
 
+@pytest.mark.smoke
 def test_debug_gives_a_working_breakpoint_and_a_full_traceback(tmp_path):
     stopping = FAULTY.replace("        if self.fault ==", "        breakpoint()\n        if self.fault ==", 1)
     write(

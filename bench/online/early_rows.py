@@ -127,7 +127,9 @@ class EarlyRows(Storable):
             raise InputError(f"{cells.source} has no column to learn from.", remedy="Give at least one feature.")
         if len(found.features) > 1:
             are_computed = set(names) == {"True", "False"}  # as by comparing a column with one of its values
-            check_no_copy(found.read(cells), positions, cells.source, flags_only=not are_computed)
+            check_no_copy(
+                found.read(cells), positions, cells.source, "flags and categories" if are_computed else "flags"
+            )
         self.rows_when_reviewed = self.rows
         return found
 

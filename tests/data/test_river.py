@@ -49,7 +49,7 @@ def test_a_gradual_change_mixes_the_concepts_within_its_width_only():
 
 
 def test_the_board_has_twenty_streams_that_need_no_download():
-    grid = composer()._load({"experiment": "leaderboard_streams"}).config["sweep"][0]
+    grid = composer()._choices.load({"experiment": "leaderboard_streams"}).config["sweep"][0]
     names = set(grid.split()[0].removeprefix("dataset=").split(",")) - {"electricity", "weather"}
     assert len(names) >= 20
     for name in names:

@@ -79,7 +79,8 @@ WITHOUT_TORCH = """
 import sys, bench, pandas as pd
 from bench import gate
 results = bench.run_sweep(
-    "experiment=prequential", "dataset.path=rows.csv", "learner=grove,sklearn", "save=[model,predictions]", "workers=1"
+    "experiment=prequential", "dataset.path=rows.csv", "learner=grove,sklearn", "save=[model,predictions]",
+    "seed=0", "workers=1",
 )
 first, second = results.runs["run_id"]
 results.predictor(first).save("file")
@@ -90,6 +91,7 @@ gate.main(["both.csv"])
 """
 
 
+@pytest.mark.smoke
 def test_tables_need_no_torch(tmp_path):
     """In this folder, importing torch fails, in the workers too."""
     (tmp_path / "torch.py").write_text("raise SystemError('torch was imported')")

@@ -84,7 +84,7 @@ def test_a_sweep_and_a_new_predictor_read_the_same_values_and_classes(seed, tmp_
 def test_the_monitor_reads_the_sweep_s_times_and_classes(seed, time, tmp_path):
     rows = table(seed)[~table(seed)[time].isin(["", "NA", "NULL"])].assign(prediction="late")
     data = load(str(saved(rows, tmp_path)), time=time).in_order()
-    log, _ = read_log(log_cells(rows), Layout(time))
+    log = read_log(log_cells(rows), Layout(time), since=data.times.max()).log
     np.testing.assert_array_equal(log.time, data.times[data.rows])
     assert (log.classes, log.label.tolist()) == (data.class_names, data.subclasses.tolist())
 

@@ -1,5 +1,7 @@
 """Columns that give the label away."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -10,25 +12,27 @@ from bench.tables.labels import LabelRule
 from bench.tables.table import Table
 from bench.tables.values import TRUTH, YES_NO, as_number, text_of
 
+Suspects = Literal["flags", "flags and categories"]
 USUAL_NAMES = ("label", "class", "target")
 MOST_SLIPS, MOST_SLIPS_IN_A_CLASS = 0.001, 0.01  # of the rows, in a copy of the label that was edited by hand
 
 
-def check_no_copy(table: Table, classes: np.ndarray, place: str, flags_only: bool = False) -> None:
+def check_no_copy(table: Table, classes: np.ndarray, place: str, only: Suspects | None = None) -> None:
     """Stop at a column of repeated values that fixes the class, and at columns that spell it out in ones and zeros.
 
-    With `flags_only`, only at a column of yes and no or of two numbers, from which labels are often named.
+    `only` spares the other columns. A flag holds yes and no, or two numbers, and labels are often named from one.
     """
     if len(classes) < FEWEST_ROWS:
         return
     classes, copies, markers = pd.factorize(classes)[0], [], dict[int, str]()
     for column, values in table.single_columns():
         may_be_flag = column.format == YES_NO or (column.kind == "number" and not column.also_category)
-        if column.kept or (flags_only and not may_be_flag) or (pairs := _pairs(values, classes)) is None:
+        is_suspect = only is None or (only == "flags and categories" and column.kind == "category")
+        if column.kept or not (is_suspect or may_be_flag) or (pairs := _pairs(values, classes)) is None:
             continue
-        if (not flags_only or pairs["value"].nunique() == 2) and _fixes(pairs):
+        if (is_suspect or pairs["value"].nunique() == 2) and _fixes(pairs):
             copies.append(column.name)
-        elif pairs["value"].nunique() == 2 and pairs["class"].is_unique and not flags_only:
+        elif pairs["value"].nunique() == 2 and pairs["class"].is_unique and only is None:
             markers |= dict.fromkeys(pairs.drop_duplicates("value", keep=False)["class"], column.name)
     is_spelled_out = len(markers) >= max(classes.max(), 2) and _surprise(np.bincount(classes)).sum() >= SURE
     if found := copies or (list(markers.values()) if is_spelled_out else []):
