@@ -45,7 +45,7 @@ def pipeline(table: pd.DataFrame) -> Callable[[pd.DataFrame], object]:
 def loaded_predictors(table: pd.DataFrame, folder: Path) -> dict[str, Callable[[pd.DataFrame], object]]:
     table.to_csv(folder / "table.csv", index=False)
     keys = [f"dataset.path={folder / 'table.csv'}", f"output_dir={folder}", f"learner={LEARNERS}", "save=[model]"]
-    results, loaded = bench.run_sweep("experiment=prequential", *keys), {}
+    results, loaded = bench.run_sweep("experiment=prequential", "seed=0", *keys), {}
     for run in results.runs.itertuples():
         results.predictor(run.run_id).save(folder / "saved")
         loaded[run.learner] = bench.Predictor.load(folder / "saved").predict

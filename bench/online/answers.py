@@ -15,8 +15,6 @@ class Answers(NamedTuple):
 
     @staticmethod
     def joined(parts: list["Answers"]) -> "Answers":
-        if len(parts) == 1:
-            return parts[0]
         prediction = np.concatenate([np.empty(0, dtype=np.int64), *(part.prediction for part in parts)])
         probabilities = [part.probabilities for part in parts if part.probabilities is not None]
         return Answers(prediction, np.concatenate(probabilities) if probabilities else None)

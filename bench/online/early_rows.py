@@ -126,7 +126,7 @@ class EarlyRows(Storable):
         if not found.features:
             raise InputError(f"{cells.source} has no column to learn from.", remedy="Give at least one feature.")
         if len(found.features) > 1:
-            are_computed = set(names) == {"True", "False"}  # as by comparing a column with one of its values
+            are_computed = set(names) == {"True", "False"} and not held  # as by comparing a column with a value
             check_no_copy(
                 found.read(cells), positions, cells.source, "flags and categories" if are_computed else "flags"
             )

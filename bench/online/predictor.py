@@ -152,7 +152,8 @@ class Predictor(Storable):
     def predict(self, rows: Any) -> np.ndarray:
         """Each row's class, by name. It changes nothing. A budget takes the rows as coming one after another."""
         self.decider.check(self._classes, NAME_IT)
-        return self._classes.named(self.decide(self._answer_raw(as_batch(rows, self.reader))).prediction)
+        own = self._answer_raw(as_batch(rows, self.reader))
+        return self._classes.named((self.decide(own) if self.decision else own).prediction)
 
     @worded(_by_a_schema)
     def observe(self, rows: Any, ids: Any = None) -> pd.DataFrame:
@@ -282,12 +283,14 @@ class Predictor(Storable):
     def _answer_raw(self, rows: Any) -> Answers:
         if self.reader is None or not self.is_trained:
             raise InputError("The predictor has learned nothing yet. Call learn(rows, labels) first.")
-        if not len(rows):
+        if not (count := len(rows)):
             return Answers(np.empty(0, dtype=np.int64), np.empty((0, len(self._classes))))
         read = self.reader.read(rows)
         try:
             with self._session():
-                parts = [self.answer(read[at : at + ROWS_AT_ONCE]) for at in range(0, len(read), ROWS_AT_ONCE)]
+                if count <= ROWS_AT_ONCE:
+                    return self.answer(read)
+                parts = [self.answer(read[at : at + ROWS_AT_ONCE]) for at in range(0, count, ROWS_AT_ONCE)]
         except Diverged:
             raise InputError(
                 "The learner's scores are not finite. Give it more rows at once, or use another."

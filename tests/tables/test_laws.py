@@ -86,7 +86,8 @@ def test_the_monitor_reads_the_sweep_s_times_and_classes(seed, time, tmp_path):
     data = load(str(saved(rows, tmp_path)), time=time).in_order()
     log = read_log(log_cells(rows), Layout(time), since=data.times.max()).log
     np.testing.assert_array_equal(log.time, data.times[data.rows])
-    assert (log.classes, log.label.tolist()) == (data.class_names, data.subclasses.tolist())
+    assert log.classes == data.class_names
+    np.testing.assert_array_equal(log.label[np.argsort(log.row)], data.subclasses[np.argsort(data.rows)])
 
 
 @pytest.mark.parametrize("seed", SEEDS[:2])

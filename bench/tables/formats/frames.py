@@ -16,24 +16,25 @@ SOURCE = "The frame"
 
 
 def is_table(rows: Any) -> bool:
+    if isinstance(rows, pd.DataFrame | Cells | Mapping):
+        return True
     if isinstance(rows, list | tuple | pd.Series):
         return len(rows) > 0 and all(isinstance(row, Mapping) for row in rows)
-    is_arrow = hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "columns")
-    return isinstance(rows, Cells | pd.DataFrame | Mapping) or is_arrow
+    return hasattr(rows, "__arrow_c_stream__") and hasattr(rows, "columns")
 
 
 def as_cells(rows: Any, source: str = SOURCE, with_kinds: bool = True) -> Cells:
     """A dict is one row, unless each of its values is a column. Only inference needs a DataFrame's dtypes."""
     if isinstance(rows, Cells):
         return rows
+    if isinstance(rows, pd.DataFrame):
+        return _of_pandas(rows, source, with_kinds)
     if not is_table(rows):
         raise InputError(f"{source} is a {type(rows).__name__}.", remedy="Give a DataFrame, or a list of dicts.")
     if isinstance(rows, Mapping) and rows and all(np.ndim(values) for values in rows.values()):
         if len(set(map(len, rows.values()))) > 1:
             raise InputError(f"{source} has columns of different lengths.", remedy="Give each a cell for every row.")
-        rows = pd.DataFrame(rows)
-    if isinstance(rows, pd.DataFrame):
-        return _of_pandas(rows, source, with_kinds)
+        return _of_pandas(pd.DataFrame(rows), source, with_kinds)
     if isinstance(rows, Mapping | list | tuple | pd.Series):
         return of_dicts([rows] if isinstance(rows, Mapping) else list(rows), source)
     try:
@@ -73,7 +74,7 @@ def _of_pandas(frame: pd.DataFrame, source: str, with_kinds: bool) -> Cells:
     names = list(map(str, frame.columns.tolist()))
     kinds = zip(names, frame.dtypes, strict=True) if with_kinds else ()
     nominal = [name for name, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
-    if len(frame) <= FEW_ROWS:
+    if are_few := len(frame) <= FEW_ROWS:
         columns = frame.to_numpy(dtype=object).T.tolist()
         has_objects = dict in set(map(type, itertools.chain(*columns)))
     else:
@@ -83,7 +84,7 @@ def _of_pandas(frame: pd.DataFrame, source: str, with_kinds: bool) -> Cells:
             parts = of_dicts([{names[at]: cell} if isinstance(cell, dict) else {} for cell in columns[at]], source)
             names[at : at + 1], columns[at : at + 1] = parts.names, parts.columns
     cells = Cells(source, names, columns, _count(frame), nominal=nominal)
-    return cells.in_arrow() if len(frame) > FEW_ROWS else cells
+    return cells if are_few else cells.in_arrow()
 
 
 def _suits_arrow(column: pd.Series) -> bool:
