@@ -1,5 +1,5 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ContextDecorator, contextmanager
 from typing import Any, NamedTuple
 
 MOST_PROBLEMS = 20
@@ -53,9 +53,9 @@ class InputError(ValueError):
 class Problems(InputError):
     """Gathers several errors, so that the user can mend them all at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, found: Iterable[InputError] = ()) -> None:
         super().__init__("The columns have several problems.")
-        self.found: list[InputError] = []
+        self.found = list(found)
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
@@ -76,14 +76,18 @@ class Problems(InputError):
         return "\n  ".join(lines)
 
 
-@contextmanager
-def worded(wording: Wording) -> Iterator[None]:
-    """For an entry point whose users do not write `dataset.KEY`."""
-    try:
-        yield
-    except InputError as error:
-        error.wording = wording
-        raise
+class worded(ContextDecorator):
+    """For an entry point whose users do not write `dataset.KEY`. A generator would slow each prediction."""
+
+    def __init__(self, wording: Wording) -> None:
+        self.wording = wording
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, InputError):
+            error.wording = self.wording
 
 
 class Diverged(ArithmeticError):

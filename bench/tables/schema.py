@@ -180,13 +180,16 @@ class Schema(Storable):
         if not (columns := self.of_kind(kind)):
             return np.empty((len(cells), 0), dtype)
         block: np.ndarray = np.empty((len(cells), sum(column.width for column in columns)), dtype)
-        start, problems = 0, Problems()
+        start, found = 0, []
         for column in columns:
-            with problems.gathered():
+            try:
                 values = column.read(cells, cells.index(column.name, "ignore"), kind)
-                block[:, start : start + column.width] = values.reshape(len(cells), column.width)
+                block[:, start : start + column.width] = values.reshape(len(block), column.width)
+            except InputError as error:
+                found.append(error)
             start += column.width
-        problems.report()
+        if found:
+            Problems(found).report()
         return block
 
     @functools.cached_property

@@ -72,6 +72,8 @@ class Decider(Storable):
 
     def check(self, classes: Classes, remedy: str) -> None:
         """With one class so far there is nothing to decide."""
+        if self.decision is None:
+            return
         unknown = [name for name, position in self._positions(classes).items() if position is None]
         if unknown and len(classes) > 1:
             known = some(list(map(text_of, classes.names)))
