@@ -14,6 +14,7 @@ sweep:
   - augment=glob(*) trainer=incremental
   - retrieval=glob(*) seed=0-1
   - loss=glob(*)
+  - decision=glob(*) learner=slda seed=3
   - imbalance=glob(*) trainer=incremental stream=shuffled
   - diversity=glob(*) trainer=incremental
   - stream=glob(*) trainer=incremental

@@ -17,7 +17,7 @@ def test_the_example_flags_4_while_overall_accuracy_hardly_moves(tmp_path, monke
     result = runpy.run_path(str(EXAMPLES / "audit_update.py"))["result"]
     assert "4" in result.flagged and abs(result.accuracy_after - result.accuracy_before) < 1.5
     assert result.lost_to.loc["4"].idxmax() == result.latent_shift.set_index("class")["towards"]["4"] == "9"
-    assert (tmp_path / "audit" / "report.html").read_text().count("data:image/png") == 5
+    assert (tmp_path / "audit" / "report.html").read_text().count("data:image/png") == 6
 
 
 def test_two_equally_good_models_rarely_raise_an_alarm():
