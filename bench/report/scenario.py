@@ -65,8 +65,9 @@ def _skew(runs: pd.DataFrame, records: list[Record]) -> str:
         counts = counts if is_merged else by_class(counts, record.arrays["class_of"])
         counts = counts[counts > 0]
         ratios["thinned" if (record.arrays["shares"] < 1).any() else "not thinned"].append(counts.max() / counts.min())
-    skew = f"samples of the commonest {unit} for one of the rarest"
-    parts = [f"{how}, with {_span(found)} {skew}" for how, found in ratios.items() if found]
+    skew = f"of the commonest {unit} for one of the rarest"
+    spans = {how: _span(found) for how, found in ratios.items() if found}
+    parts = [f"{how}, with {span} sample{'s' * (span != '1')} {skew}" for how, span in spans.items()]
     return ", or ".join([*parts, *["thinned so that rare and common classes change places"] * any(is_flipped)])
 
 
