@@ -182,3 +182,8 @@ def test_rows_that_repeat_an_id_count_once_with_the_label_that_came_last(tmp_pat
 
 def test_rows_without_an_id_are_not_repeats():
     assert bench.monitor(STEADY.assign(id=np.where(IS_LATE, np.nan, TIME)), SINCE).later_rows == ROWS - SINCE
+
+
+def test_scores_that_cease_are_a_doubt():
+    log = scored()
+    assert bench.monitor(log.assign(p_fraud=log["p_fraud"].mask(IS_LATE)), since=SINCE).verdict == "inconclusive"

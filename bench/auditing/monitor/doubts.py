@@ -54,6 +54,7 @@ class Doubts:
         return [
             *_seeming(self.judgement.unconfirmed, "The rows that have no label yet may undo that. Label them."),
             *self._on_answers(),
+            *self._on_scores(),
             *_seeming(sample.suspects if self.judgement.unconfirmed.empty else table_of([]), unsure),
             *self._on_sight(),
             *self._on_pending(),
@@ -104,6 +105,13 @@ class Doubts:
             yield f"The model has not answered since {shown(log.time[-gaps[-1]])}. {remedy}"
         else:
             yield from _seeming(table_of([self.answers.suspicion()]), remedy)
+
+    def _on_scores(self) -> Iterator[str]:
+        """The tests of scores pass over a row that has none."""
+        log, cut, scores = self.reading.log, self.reading.cut, self.reading.scores
+        is_scored = scores.is_scored[log.row] if scores else np.zeros(len(log), dtype=bool)
+        if is_scored[(cut + len(log)) // 2 :].mean() < is_scored[:cut].mean() / 2:
+            yield "Most recent rows lack the scores that the reference has. Log them again, or leave the scores out."
 
     def _on_sight(self) -> Iterator[str]:
         """Many small classes are in sight together, if the overall accuracy would show their fall."""
