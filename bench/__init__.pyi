@@ -6,6 +6,8 @@ from .auditing.monitor.result import Monitoring as Monitoring
 from .auditing.offsets import Repair as Repair
 from .auditing.offsets import repair as repair
 from .core.errors import InputError as InputError
+from .data.streams import Candidates as Candidates
+from .data.streams import Stream as Stream
 from .memory.buffer import Buffer as Buffer
 from .memory.buffer import Policy as Policy
 from .memory.buffer import Sample as Sample
@@ -44,8 +46,11 @@ from .neural.losses.logit_adjusted import LogitAdjusted as LogitAdjusted
 from .neural.losses.standalone import LogitAdjustedLoss as LogitAdjustedLoss
 from .neural.losses.sum_of_means import SumOfMeans as SumOfMeans
 from .neural.methods.agem import AGEM as AGEM
+from .neural.methods.delta import DELTA as DELTA
 from .neural.methods.ewc import EWC as EWC
 from .neural.methods.lwf import LwF as LwF
+from .neural.methods.onpro import OnPro as OnPro
+from .neural.methods.pcr import PCR as PCR
 from .neural.methods.randumb import RanDumb as RanDumb
 from .neural.methods.scr import SCR as SCR
 from .neural.methods.slda import StreamingLDA as StreamingLDA

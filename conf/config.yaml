@@ -45,4 +45,5 @@ protocol:  # lets an experiment or a method set these without giving the keys to
   image_std: [0.25]
   other_classes: false
   replay_pass: joined
+  view: paper
   tune: [trainer.lr]  # what bench.tune searches unless it is told

@@ -1,5 +1,6 @@
 """The `imbalance` group: the share of each subclass that the stream keeps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -30,9 +31,31 @@ def retention(
     return rng.permutation(drawn[: len(class_of)]) if level == "subclass" else drawn[class_of]
 
 
-def long_tail(data: Dataset, class_of: np.ndarray, rng: np.random.Generator, mu: AtLeastOne) -> np.ndarray:
-    """Shares fall geometrically from 1 to 1/mu, over the subclasses in random order."""
-    return rng.permutation(np.geomspace(1, 1 / mu, len(class_of)))
+def long_tail(
+    data: Dataset,
+    class_of: np.ndarray,
+    rng: np.random.Generator,
+    mu: AtLeastOne,
+    order: Literal["random", "head_first", "tail_first"] = "random",
+    rounding: Literal["nearest", "down"] = "nearest",
+) -> "np.ndarray | ByArrival":
+    """Shares fall geometrically from 1 to 1/mu, over the subclasses in random order or in that of their arrival."""
+    sizes = np.bincount(data.subclasses[: data.train_size] + 1, minlength=len(class_of) + 1)[1:].clip(1)
+
+    def shares(ranks: np.ndarray) -> np.ndarray:
+        exact = np.geomspace(1, 1 / mu, len(ranks))[ranks]
+        return exact if rounding == "nearest" else np.floor((exact * sizes).round(9)).clip(1) / sizes
+
+    if order == "random":
+        return shares(rng.permutation(len(class_of)))
+    return ByArrival(lambda ranks: shares(ranks if order == "head_first" else len(ranks) - 1 - ranks))
+
+
+@dataclass(frozen=True)
+class ByArrival:
+    """Shares that are known only once the stream has put the subclasses in order."""
+
+    shares: Callable[[np.ndarray], np.ndarray]  # from each subclass's place in that order
 
 
 def undersample(

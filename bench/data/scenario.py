@@ -12,9 +12,9 @@ from bench.data.arrivals import label_arrivals
 from bench.data.dataset import Dataset
 from bench.data.evaluation import Holdout, Prequential
 from bench.data.events import Schedule
-from bench.data.imbalance import Flip
+from bench.data.imbalance import ByArrival, Flip
 from bench.data.loading import load_dataset
-from bench.data.streams import Candidates
+from bench.data.streams import Candidates, Stream
 from bench.metrics.log import UNKNOWN
 
 VALIDATION_PART = 5  # under test-then-train, choices are made on the first fifth of the rows
@@ -38,6 +38,7 @@ class Scenario:
     held_out: np.ndarray  # empty under test-then-train
     train: np.ndarray  # the samples that the stream was drawn from
     keeps_order: bool  # whether the stream has them in their own order
+    has_domains: bool = False  # if so, a task brings new subclasses of all classes, and no new class
 
     @property
     def is_prequential(self) -> bool:
@@ -84,12 +85,21 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
     names = ["+".join(data.class_names[i] for i in np.flatnonzero(merged == new)) for new in range(merged.max() + 1)]
     class_of = merged[data.class_of]
     skew = build("imbalance", spec.imbalance, data, class_of, generator(seed, "imbalance"))
-    shares = np.ones(len(class_of)) if isinstance(skew, Flip) else skew
     keys = dict(spec.stream)
     noise = checked("stream.noise", keys.pop("noise", 0.0), Fraction)
     is_labelled = data.subclasses[train] != UNKNOWN
-    candidates = Candidates(data, train[is_labelled], class_of, shares, names)
-    stream = build("stream", keys, candidates, generator(seed, "stream"))
+
+    def drawn(shares: np.ndarray) -> Stream:
+        candidates = Candidates(data, train[is_labelled], class_of, shares, names)
+        return _checked_stream(build("stream", keys, candidates, generator(seed, "stream")), train)
+
+    shares = np.ones(len(class_of))
+    if isinstance(skew, ByArrival):
+        shares = skew.shares(_arrival_ranks(drawn(shares), data))
+    elif not isinstance(skew, Flip):
+        shares = _checked_shares(skew, len(class_of))
+    if (stream := drawn(shares)).domains:
+        data, class_of, shares = stream.domains.applied(data, class_of, shares)
     labels = _classes(class_of, data.subclasses)
     if isinstance(skew, Flip):
         stream = stream.flipped(skew, labels, generator(seed, "flip"))
@@ -114,10 +124,39 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
         held_out=held_out,
         train=train,
         keeps_order=stream.keeps_order,
+        has_domains=stream.domains is not None,
     )
     if in_time and (labels[ids[scenario.is_asked]] == UNKNOWN).all():
         raise InputError("There are too few labelled rows to predict one after learning another. Add rows.")
     return scenario
+
+
+def _checked_shares(shares: object, subclasses: int) -> np.ndarray:
+    """An imbalance may be the user's own."""
+    found = np.asarray(shares)
+    if found.shape != (subclasses,) or found.dtype.kind not in "fiu" or not ((found > 0) & (found <= 1)).all():
+        raise InputError(f"The imbalance must return {subclasses} shares, one for each subclass, above 0 and up to 1.")
+    return found
+
+
+def _checked_stream(stream: object, train: np.ndarray) -> Stream:
+    """A stream may be the user's own."""
+    if not isinstance(stream, Stream):
+        raise InputError(f"The stream returned a {type(stream).__name__}. Return a bench.Stream.")
+    if not stream.segments or not all(len(segment) for segment in stream.segments):
+        raise InputError("The stream has an empty segment, or none. Give each segment a sample.")
+    if not np.isin(np.concatenate([stream.pretraining, *stream.segments]), train, kind="table").all():
+        raise InputError("The stream holds samples that are not for training. Take its ids from `candidates`.")
+    return stream
+
+
+def _arrival_ranks(stream: Stream, data: Dataset) -> np.ndarray:
+    """Each subclass's place, by the mean position of its samples."""
+    if not len(stream.task_ends) or stream.domains:
+        raise InputError("imbalance.order needs classes that arrive in turn. Use stream=tasks, or the order random.")
+    arriving = data.subclasses[np.concatenate(stream.segments)]
+    positions = pd.Series(np.arange(len(arriving))).groupby(arriving).mean().reindex(range(len(data.class_of)))
+    return np.argsort(np.argsort(positions.to_numpy()))
 
 
 def _classes(class_of: np.ndarray, subclasses: np.ndarray) -> np.ndarray:

@@ -1,22 +1,29 @@
 """The `stream` group: the order in which samples arrive."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from bench.core.errors import InputError
 from bench.core.options import Count, Fraction
 from bench.data.dataset import Dataset, members
+from bench.data.domains import Change, Domains
 from bench.data.imbalance import Flip, class_index
 
 Order = Literal["random", "ascending"] | list[int | float | str]  # or every class, by name
+TaskSizes = Count | Annotated[list[Count], Field(min_length=1)]  # one for all tasks, or one for each
 MOST_TASK_CHECKPOINTS = 20
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """What a stream draws from."""
+    """What a stream draws from. A user's stream gets it as its first argument.
+
+    >>> def reversed_file(candidates, rng):
+    ...     return bench.Stream([np.sort(np.concatenate(candidates.retained(rng)))[::-1]])
+    """
 
     data: Dataset
     ids: np.ndarray
@@ -35,12 +42,25 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Stream:
-    """A learner is evaluated after each segment. Where there are tasks, no batch spans two segments."""
+    """A learner is evaluated after each segment. Where there are tasks, no batch spans two segments.
+
+    >>> bench.Stream.of_tasks([np.array([4, 2]), np.array([7])]).task_ends.tolist()
+    [2, 3]
+    """
 
     segments: list[np.ndarray]
     pretraining: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     task_ends: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     keeps_order: bool = False
+    domains: Domains | None = None
+
+    @staticmethod
+    def of_tasks(tasks: list[np.ndarray]) -> "Stream":
+        """From the ids of each task. Of very many tasks, several share a checkpoint."""
+        tasks = [task for task in tasks if len(task)]  # a class may occur in the test set only
+        groups = evenly(np.arange(len(tasks)), MOST_TASK_CHECKPOINTS)
+        segments = [np.concatenate([tasks[task] for task in group]) for group in groups]
+        return Stream(segments, task_ends=np.cumsum([len(task) for task in tasks]))
 
     def flipped(self, flip: Flip, labels: np.ndarray, rng: np.random.Generator) -> "Stream":
         """`labels` are by id."""
@@ -53,43 +73,71 @@ class Stream:
 def by_class(
     candidates: Candidates, rng: np.random.Generator, order: Order, within: Literal["shuffled", "sequential"]
 ) -> Stream:
-    return _task_stream(_draw_tasks(candidates, rng, 1, order, mix=within == "shuffled"))
+    return Stream.of_tasks(_draw_tasks(candidates, rng, 1, order, mix=within == "shuffled"))
 
 
-def tasks(candidates: Candidates, rng: np.random.Generator, classes_per_task: Count, order: Order) -> Stream:
-    return _task_stream(_draw_tasks(candidates, rng, classes_per_task, order))
+def tasks(candidates: Candidates, rng: np.random.Generator, classes_per_task: TaskSizes, order: Order) -> Stream:
+    return Stream.of_tasks(_draw_tasks(candidates, rng, classes_per_task, order))
 
 
 def blurry(
-    candidates: Candidates, rng: np.random.Generator, classes_per_task: Count, order: Order, blur: Fraction
+    candidates: Candidates, rng: np.random.Generator, classes_per_task: TaskSizes, order: Order, blur: Fraction
 ) -> Stream:
     """Tasks of which each gives up `blur` of its samples; these are shuffled and dealt back to all tasks."""
     sharp = _draw_tasks(candidates, rng, classes_per_task, order)
     given = [round(blur * len(task)) for task in sharp]
     common = rng.permutation(np.concatenate([task[:count] for task, count in zip(sharp, given, strict=True)]))
     dealt = zip(np.split(common, np.cumsum(given)[:-1]), sharp, strict=True)
-    return _task_stream([rng.permutation(np.concatenate([new, task[len(new) :]])) for new, task in dealt])
+    return Stream.of_tasks([rng.permutation(np.concatenate([new, task[len(new) :]])) for new, task in dealt])
+
+
+def si_blurry(
+    candidates: Candidates, rng: np.random.Generator, tasks: Count, disjoint: Fraction, blur: Fraction
+) -> Stream:
+    """Stochastic incremental blurry tasks (Moon et al., 2023), whose numbers of classes and samples are random.
+
+    A disjoint class stays in its task. Of the other classes' samples, the share `blur` is dealt out to all tasks.
+    """
+    ids, classes = np.concatenate(candidates.retained(rng)), rng.permutation(np.unique(candidates.class_of))
+    labels, task_of = candidates.class_of[candidates.data.subclasses[ids]], np.zeros(classes.max() + 1, dtype=int)
+    disjoint_classes, blurry_classes = np.split(classes, [round(disjoint * len(classes))])
+    for group in (disjoint_classes, blurry_classes):
+        task_of[group] = _random_tasks(len(group), tasks, rng)
+    places, movable = task_of[labels], rng.permutation(np.flatnonzero(np.isin(labels, blurry_classes)))
+    moved = movable[: round(blur * len(movable))]
+    places[moved] = _random_tasks(len(moved), tasks, rng)
+    return Stream.of_tasks([rng.permutation(ids[places == task]) for task in range(tasks)])
+
+
+def _random_tasks(count: int, tasks: int, rng: np.random.Generator) -> np.ndarray:
+    """The task of each of `count` items in a row, which is cut at random places."""
+    return np.searchsorted(np.sort(rng.integers(max(count, 1), size=tasks - 1)), np.arange(count), side="right")
+
+
+def domains(candidates: Candidates, rng: np.random.Generator, tasks: Count, change: Change) -> Stream:
+    """Every task has all classes, seen through its own change of the pixels. The domains come in random order."""
+    domains = Domains(tasks, change)
+    ids = np.concatenate(candidates.retained(rng))
+    of_ids = domains.of_samples(candidates.data)[ids]
+    stream = Stream.of_tasks([rng.permutation(ids[of_ids == domain]) for domain in rng.permutation(tasks)])
+    return replace(stream, domains=domains)
 
 
 def _draw_tasks(
-    candidates: Candidates, rng: np.random.Generator, size: int, order: Order, mix: bool = True
+    candidates: Candidates, rng: np.random.Generator, sizes: int | list[int], order: Order, mix: bool = True
 ) -> list[np.ndarray]:
-    """Groups of `size` classes. Inside a group the subclasses are mixed, or follow each other."""
+    """Groups of classes, of those sizes. Inside a group the subclasses are mixed, or follow each other."""
     retained, classes = candidates.retained(rng), np.unique(candidates.class_of)
     if order == "random":
         classes = rng.permutation(classes)
     elif isinstance(order, list):
         classes = _named_order(order, candidates)
-    groups = [np.isin(candidates.class_of, classes[first : first + size]) for first in range(0, len(classes), size)]
+    if isinstance(sizes, list) and sum(sizes) != len(classes):
+        raise InputError(f"stream.classes_per_task adds up to {sum(sizes)}. Make it the {len(classes)} classes.")
+    starts = np.cumsum(sizes)[:-1] if isinstance(sizes, list) else np.arange(sizes, len(classes), sizes)
+    groups = [np.isin(candidates.class_of, task) for task in np.split(classes, starts)]
     in_turn = [np.concatenate([retained[i] for i in rng.permutation(np.flatnonzero(group))]) for group in groups]
     return [rng.permutation(task) for task in in_turn] if mix else in_turn
-
-
-def _task_stream(tasks: list[np.ndarray]) -> Stream:
-    tasks = [task for task in tasks if len(task)]  # a class may occur in the test set only
-    groups = evenly(np.arange(len(tasks)), MOST_TASK_CHECKPOINTS)
-    segments = [np.concatenate([tasks[task] for task in group]) for group in groups]
-    return Stream(segments, task_ends=np.cumsum([len(task) for task in tasks]))
 
 
 def _named_order(order: list[int | float | str], candidates: Candidates) -> np.ndarray:

@@ -144,6 +144,8 @@ def _counts(card: Scorecard, log: PredictionLog) -> dict[str, np.ndarray]:
     }
     if len(scenario.breaks) and not scenario.is_prequential:
         arrays["ends_task"] = np.isin(positions, [*scenario.breaks, len(scenario.stream)])
+    if scenario.has_domains:
+        arrays["has_domains"] = np.array(True)
     if log.group is not None:
         arrays["scored_group"] = log.group[is_scored]
     if len(scenario.held_out):

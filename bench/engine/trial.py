@@ -103,7 +103,7 @@ class Trial:
         if not harness:
             self._follow(self.trainer.schedule(self.scenario, NoRehearsal(), False, rng))
             return before
-        harness.learner._start_stream(earlier, rng)
+        harness.start_stream(rng)
         if harness.learner.needs_task_ends and len(earlier):
             self.end_task(earlier)
         self._follow(self.trainer.schedule(self.scenario, harness.memory, harness.learner.needs_task_ends, rng))
@@ -142,6 +142,8 @@ class Trial:
 
     def ready_for_held_out(self, batches: int) -> Predictor:
         """Once it has learned that many batches."""
+        if self.harness and batches == len(self.schedule):
+            self.harness.end_stream()
         if len(self.scenario.held_out):
             learned = np.append(self.scenario.pretraining, self.schedule.ids[: self.schedule.rows_before(batches)])
             decisions.prepare_for_held_out(self.predictor, self.delivery, learned)
@@ -149,7 +151,7 @@ class Trial:
 
     def end_task(self, ids: np.ndarray) -> None:
         if self.harness:
-            self.harness.learner.end_task(*self.harness.tensors(self.numbers(ids), ids))
+            self.harness.end_task(self.numbers(ids), ids)
 
     def checkpoint(self) -> None:
         if self.harness:
@@ -161,7 +163,8 @@ class Trial:
     def facts(self) -> dict[str, Any]:
         if self.harness:
             return self.harness.facts()
-        return {"bytes": footprint(self.predictor.estimator), "task_ends": False, "device": "cpu"}
+        size = footprint(self.predictor.estimator)
+        return {"bytes": size, "bytes_with_weights": size, "task_ends": False, "device": "cpu"}
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.harness.latent_arrays(self.start) if self.harness and self.start else {}

@@ -114,6 +114,8 @@ _ENTRIES = (
     OfRecalls("worst_subclass", recall.worst_subclass, can_rank=True),
     OfHistory("forgetting", history.mean_forgetting, higher_is_better=False, bounds=(-100, 100)),
     Fact("bytes", higher_is_better=False, bounds=UNBOUNDED),
+    Fact("bytes_with_weights", higher_is_better=False, bounds=UNBOUNDED),
+    Fact("flops", title="FLOPs", higher_is_better=False, bounds=UNBOUNDED),
     Fact("seconds", higher_is_better=False, bounds=UNBOUNDED),
     OfHistory("average_accuracy", history.average_accuracy, can_rank=True, needs="several checkpoints"),
     OfHistory("worst_accuracy", history.worst_accuracy),

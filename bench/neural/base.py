@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from bench.core.errors import Diverged, InputError
+from bench.core.recipe import is_built_in
 from bench.core.sizes import footprint
 from bench.neural.marker import TorchLearner
 from bench.neural.rehearsal import Rehearsal
@@ -73,6 +74,15 @@ class Learner(TorchLearner):
     def _pretrains_plainly(self, shows_features: bool) -> bool:
         """Whether pre-training the `model` group's network is all that this learner's own would do."""
         return False
+
+    def _counting(self, rows: int) -> contextlib.AbstractContextManager[None]:
+        """Count the FLOPs of learning a batch. Those of a built-in learner depend on its rows alone."""
+        parts = self.task._parts
+        return parts.meter.counting(("batch", rows) if parts.meter.is_on and is_built_in(parts.groups) else None)
+
+    def _weight_bytes(self) -> int:
+        """Of the model that `nbytes` leaves out."""
+        return 0
 
     def _warm_up(self) -> None:
         """Import and compile what its first step would."""

@@ -116,7 +116,7 @@ def _check_loss(network: Network, ids: np.ndarray) -> None:
             "Write it as the `loss` of a bench.GradientLearner."
         )
     network._seen[:] = True
-    rows, block = network._padded(ids[:1], [ids[: min(network._replay_size, 1)]] * loss.replay_draws)
+    rows, _, block = network._padded(ids[:1], [ids[: min(network._replay_size, 1)]] * loss.replay_draws)
     logits = torch.zeros(1, len(rows), network.task.classes, device=network.task.device)
     loss.make_room(int(rows.max()) + 1, logits[0, 0])
     try:

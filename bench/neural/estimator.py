@@ -54,7 +54,8 @@ class LearnerEstimator(Storable):
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray, ids: np.ndarray | None = None) -> Self:
         samples, memory = self.learner.task._parts.samples, self.learner._rehearsal()
-        self.learner.learn(*samples.hand_out(X, y, ids))
+        with self.learner._counting(len(y)):
+            self.learner.learn(*samples.hand_out(X, y, ids))
         samples.forget_all_but(y[:0] if memory is None else memory.stored_ids())
         return self
 

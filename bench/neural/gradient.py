@@ -1,6 +1,6 @@
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
 from bench.core.errors import Diverged
+from bench.core.recipe import is_built_in
 from bench.core.seeds import generator
 from bench.core.sizes import footprint
 from bench.neural.augment import draw_offsets, new_augmentation, shifted
@@ -17,7 +18,7 @@ from bench.neural.averaging import AveragedWeights
 from bench.neural.base import NOT_COUNTED, Learner
 from bench.neural.evaluation import class_means, finite, in_chunks
 from bench.neural.live import LiveModel
-from bench.neural.models import latents
+from bench.neural.models import forward_pass, latents
 from bench.neural.optimizers import needs_closure
 from bench.neural.task import Task
 
@@ -64,11 +65,14 @@ class GradientLearner(Learner):
             self.memory = parts.new_memory()  # an empty one
         self.model, self.nearest_mean = parts.new_model(task.classes), self._trainer.head == "ncm"
         self._given = list(self.model.modules())
-        self.memory.model = LiveModel(lambda: self.model, self._samples, self._trainer.optimizer_option["lr"])
+        self._meter, self._is_built_in = parts.meter, is_built_in(parts.groups)
+        lr = self._trainer.optimizer_option["lr"]
+        self.memory.model = LiveModel(lambda: self.model, self._samples, lr, self._meter)
         self._replay_size = self._trainer.replay_size if self.memory.size else 0
         self._augmentation = new_augmentation(parts.groups["augment"]) if parts.groups["augment"] else None
         self._shifts = generator(parts.seed, "shift")
         self._seen = np.zeros(task.classes, dtype=bool)
+        self._batches = 0  # learned so far
         self._average: AveragedWeights | None = None
         self._means: Tensor | None = None  # of the memory's classes, for as long as nothing is learned
         self._inherited = {*vars(self), "_inherited", "optimizer", "_needs_closure"}
@@ -108,10 +112,15 @@ class GradientLearner(Learner):
         return cross_entropy(self.model(x), y)
 
     def update(self, step: Step) -> None:
+        self.descend(lambda: self.loss(step))
+
+    def descend(self, loss: Callable[[], Tensor]) -> None:
+        """One step of the optimizer on this loss."""
+
         def backward() -> Any:
             self.optimizer.zero_grad()
-            (loss := self.loss(step)).backward()
-            return loss
+            (value := loss()).backward()
+            return value
 
         if self._needs_closure:
             self.optimizer.step(backward)
@@ -122,9 +131,10 @@ class GradientLearner(Learner):
     def learn(self, x: Tensor, y: Tensor) -> None:
         ids = self._samples.identify(x, y)
         self._seen[self._samples.labels(ids)] = True
-        for _ in range(self._trainer.steps_per_batch):
+        for _ in range(self._trainer.steps_before(self._batches), self._trainer.steps_before(self._batches + 1)):
             self._step(ids)
             self._stepped(int(self._seen.sum()))
+        self._batches, self._means = self._batches + 1, None
         if self._replay_size:
             self.memory.offer(ids)
 
@@ -132,10 +142,17 @@ class GradientLearner(Learner):
         x, y = self._samples[np.concatenate([ids, self.memory.replay(self._replay_size, ids)])]
         x, rows, seen = self.augment(x), len(ids), torch.tensor(self._seen, device=self.task.device)
         self.model.train()
-        self.update(Step(x[:rows], y[:rows], x[rows:], y[rows:], seen))
+        with self._counting_step(rows, len(x)):
+            self.update(Step(x[:rows], y[:rows], x[rows:], y[rows:], seen))
+
+    def _counting_step(self, *rows: int) -> contextlib.AbstractContextManager[None]:
+        """A step of built-in parts costs what its rows do, unless the optimizer evaluates the loss at will."""
+        return self._meter.counting(("step", *rows) if self._is_built_in and not self._needs_closure else None)
+
+    def _counting(self, rows: int) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if self._is_built_in else super()._counting(rows)  # its steps count themselves
 
     def _stepped(self, classes_seen: int) -> None:
-        self._means = None
         if self._trainer.average:
             if not self._average or self._average.model is not self.model:
                 self._average = AveragedWeights(self.model, self._trainer.average)
@@ -165,6 +182,11 @@ class GradientLearner(Learner):
     def features(self, x: Tensor) -> Tensor:
         return latents(self.model, x)
 
+    def _head(self) -> torch.nn.Linear:
+        """The layer that turns the latent space into logits."""
+        with torch.no_grad():
+            return forward_pass(self.model.eval(), torch.zeros(2, *self.task.shape, device=self.task.device)).head
+
     def predict(self, x: Tensor) -> Tensor:
         if self.model.training:
             self.model.eval()
@@ -183,13 +205,17 @@ class GradientLearner(Learner):
         beside = footprint(own, without=[self.model, *self.model.parameters()], ignored=NOT_COUNTED)
         return beside + self.memory.nbytes() + (self._average.nbytes if self._average else 0)
 
+    def _weight_bytes(self) -> int:
+        return footprint(self.model)
+
     def _progress(self) -> dict[str, Any]:
-        own = {"seen": self._seen, "shifts": self._shifts, "optimizer": vars(self).get("optimizer")}
+        own = {"seen": self._seen, "batches": self._batches, "shifts": self._shifts}
+        own["optimizer"] = vars(self).get("optimizer")
         return super()._progress() | own | {"average": self._average.progress() if self._average else None}
 
     def _resume(self, progress: dict[str, Any]) -> None:
         super()._resume(progress)
-        self._seen = progress["seen"]
+        self._seen, self._batches = progress["seen"], progress.get("batches", 0)  # predictor file 1 has no count
         if progress["average"]:
             self._average = AveragedWeights(self.model, self._trainer.average)
             self._average.resume(progress["average"])

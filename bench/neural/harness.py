@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bench.core.errors import InputError
+from bench.core.errors import Diverged, InputError
 from bench.core.options import build
 from bench.core.seeds import generator
 from bench.core.spec import NETWORK, RunSpec
@@ -19,6 +19,7 @@ from bench.neural import devices
 from bench.neural.decoder import Decoder, mirrored_widths
 from bench.neural.estimator import LearnerEstimator, new_learner, scores_agree
 from bench.neural.evaluation import class_means, in_chunks
+from bench.neural.network import Network
 from bench.neural.pretrain import Pretrained
 from bench.neural.samples import Resident, Samples
 from bench.neural.stacks.cohorts import cohort_for
@@ -64,6 +65,30 @@ class Harness:
 
     def tensors(self, rows: np.ndarray, ids: np.ndarray) -> tuple[Tensor, Tensor]:
         return self.samples.hand_out(rows, self.scenario.labels[ids], ids)
+
+    def start_stream(self, rng: np.random.Generator) -> None:
+        """After any pre-training, whose FLOPs are not counted."""
+        self.learner._start_stream(self.scenario.pretraining, rng)
+        self.parts.meter.is_on = True
+        if len(self.scenario.held_out) and len(self.scenario.checkpoints) > 1:
+            self.samples.keep_frozen_features()
+
+    def end_task(self, rows: np.ndarray, ids: np.ndarray) -> None:
+        with self.parts.meter.counting():
+            self.learner.end_task(*self.tensors(rows, ids))
+        self.parts.meter.forget_shapes()
+
+    def end_stream(self) -> None:
+        """Count work that is put off until the learner is asked, such as a solve: a second answer lacks it."""
+        if type(self.learner) is Network and not self.learner.nearest_mean:
+            return
+        meter, rng, totals = self.parts.meter, np.random.default_rng(0), [self.parts.meter.total]
+        with devices.repeatable(), contextlib.suppress(Diverged):  # which the last checkpoint reports
+            for _ in range(2):
+                with meter.counting():
+                    self.estimator.scores(rng.random((2, *self.samples.shape)))
+                totals.append(meter.total)
+            meter.total -= 2 * (totals[2] - totals[1])
 
     def weights(self) -> dict[str, Tensor]:
         return weights_of(vars(self.learner)["model"])
@@ -111,6 +136,7 @@ class Harness:
         if self.trainer.keeps_every_sample:
             size += (len(self.scenario.pretraining) + len(self.scenario.stream)) * self.memory.sample_bytes
         facts = {"bytes": size, "task_ends": bool(self.learner.needs_task_ends), "device": str(device)}
+        facts |= {"bytes_with_weights": size + self.learner._weight_bytes(), "flops": int(self.parts.meter.total)}
         return facts | ({"gpu": torch.cuda.get_device_name(device)} if device.type == "cuda" else {})
 
     def check_copy(self, arrays: dict[str, np.ndarray], rows: np.ndarray) -> None:

@@ -9,13 +9,14 @@ from torch.func import functional_call
 from torch.nn.functional import cross_entropy, one_hot
 
 from bench.neural.evaluation import finite
+from bench.neural.flops import FlopMeter
 from bench.neural.models import MLP, latents, linear_layers
 from bench.neural.samples import Samples
 
 
 class LiveModel:
-    def __init__(self, model: Callable[[], nn.Module], samples: Samples, lr: float) -> None:
-        self._current, self._source, self._lr = model, samples, lr
+    def __init__(self, model: Callable[[], nn.Module], samples: Samples, lr: float, meter: FlopMeter) -> None:
+        self._current, self._source, self._lr, self._meter = model, samples, lr, meter
 
     @property
     def _model(self) -> nn.Module:
@@ -28,14 +29,15 @@ class LiveModel:
 
     @torch.no_grad()
     def latents(self, ids: np.ndarray) -> np.ndarray:
-        return finite(latents(self._model, self._samples(ids)[0])).cpu().numpy()
+        with self._meter.counting(("latents", len(ids))):
+            return finite(latents(self._model, self._samples(ids)[0])).cpu().numpy()
 
     @torch.enable_grad()
     def gradient_cosines(self, ids: np.ndarray) -> np.ndarray:
         """Between the loss gradient of the first sample and that of each other."""
-        products = (mlp_gradient_products if type(self._model) is MLP else gradient_products)(
-            self._model, *self._samples(ids)
-        )
+        products_of = mlp_gradient_products if type(self._model) is MLP else gradient_products
+        with self._meter.counting(("gradients", len(ids))):
+            products = products_of(self._model, *self._samples(ids))
         norms = products.diagonal().sqrt().clamp(min=1e-15)
         return finite(products[0] / norms[0] / norms)[1:].cpu().numpy()
 
@@ -45,6 +47,10 @@ class LiveModel:
 
         As in MIR's own code, the model is in training mode, so the candidates move batch norm's running statistics.
         """
+        with self._meter.counting(("interference", len(incoming), len(candidates))):
+            return self._interference(incoming, candidates)
+
+    def _interference(self, incoming: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         model, (x, y) = self._model, self._source[incoming]
         model.train(min(len(incoming), len(candidates)) > 1)  # batch norm cannot train on one row
         weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}

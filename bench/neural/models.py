@@ -3,7 +3,7 @@
 import contextlib
 import math
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -109,6 +109,18 @@ def reduced_resnet18(
     return model.to(memory_format=layout)
 
 
+class MixedPrecision(nn.Module):
+    """`trainer.precision=bfloat16`. The weights, the logits and so the loss stay in float32."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, torch.bfloat16):
+            return self.model(x).float()
+
+
 def _need_images(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) != 3:
         raise InputError(f"model={name} needs images, but the data holds feature vectors. Use model=mlp.")
@@ -118,25 +130,38 @@ def linear_layers(model: nn.Module) -> list[nn.Linear]:
     return [module for module in model.modules() if isinstance(module, nn.Linear)]
 
 
-def latents(model: nn.Module, inputs: Tensor) -> Tensor:
-    """The latent space is the input of the linear layer that gives the logits, or else of the last one that runs."""
-    calls: list[tuple[Tensor, Tensor]] = []
+class Pass(NamedTuple):
+    """One forward pass, taken apart at the model's head."""
 
-    def catch(layer: nn.Module, arguments: tuple[Tensor, ...], keywords: dict[str, Tensor], output: Tensor) -> None:
-        calls.append(([*arguments, *keywords.values()][0], output))
+    latents: Tensor
+    head: nn.Linear
+    logits: Tensor
+
+
+def forward_pass(model: nn.Module, inputs: Tensor) -> Pass:
+    """The head is the linear layer that gives the logits, or else the last one that runs. Its input is the latents."""
+    calls: list[Pass] = []
+
+    def catch(layer: nn.Linear, arguments: tuple[Tensor, ...], keywords: dict[str, Tensor], output: Tensor) -> None:
+        calls.append(Pass([*arguments, *keywords.values()][0], layer, output))
 
     with contextlib.ExitStack() as hooks:
         for layer in (layers := linear_layers(model)):
             hooks.enter_context(layer.register_forward_hook(catch, with_kwargs=True))
         logits = model(inputs)
-    heads = [call for call in calls if call[1].shape[-1] == logits.shape[-1]]
+    heads = [call for call in calls if call.logits.shape[-1] == logits.shape[-1]]
     # A head whose weights are used without calling it would leave an earlier layer's input in its place.
     if not calls or (not heads and any(layer.out_features == logits.shape[-1] for layer in layers)):
         raise InputError(
             "The model has no latent space, because no nn.Linear layer is called to give its logits. End it with one, "
             "and leave it unscripted."
         )
-    return next((x for x, output in calls if output is logits), (heads or calls)[-1][0]).flatten(1).float()
+    found = next((call for call in calls if call.logits is logits), (heads or calls)[-1])
+    return Pass(found.latents.flatten(1).float(), found.head, logits)
+
+
+def latents(model: nn.Module, inputs: Tensor) -> Tensor:
+    return forward_pass(model, inputs).latents
 
 
 def prepared(model: object, shape: tuple[int, ...], classes: int) -> nn.Module:

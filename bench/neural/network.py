@@ -11,9 +11,10 @@ from torch import Tensor
 from bench.core.errors import InputError
 from bench.core.options import build
 from bench.neural.evaluation import in_chunks
+from bench.neural.flops import FlopMeter
 from bench.neural.gradient import GradientLearner
 from bench.neural.losses.base import PADDING, REPLAY, STREAM, Batch, Loss
-from bench.neural.models import MLP
+from bench.neural.models import MLP, linear_layers
 from bench.neural.stacks.mlp import Moments, StackedMLP
 from bench.neural.task import Task
 
@@ -41,7 +42,7 @@ class Network(GradientLearner):
         self.criterion.check_replay(self._replay_size > 0)
         self._stack: StackedMLP | None = None  # of this model alone
         self._moments: Moments | None = None  # Adam's, where a stack has held them
-        self._inherited |= {"criterion", "_stack", "_moments", "is_stackable"}
+        self._inherited |= {"criterion", "_stack", "_moments", "is_stackable", "flops_per_row"}
 
     @functools.cached_property
     def is_stackable(self) -> bool:
@@ -98,40 +99,46 @@ class Network(GradientLearner):
 
     def _step(self, ids: np.ndarray) -> None:
         draws = [self.memory.replay(self._replay_size, ids) for _ in range(self.criterion.replay_draws)]
-        rows, block = self._padded(ids, draws)
+        rows, part, block = self._padded(ids, draws)
         x = self.augment(self._samples.inputs(rows))
         self._make_room_for_notes()
         if self.is_stackable:
-            self._stacked_step(x, block)
+            with self._meter.counting(cost=np.count_nonzero(part != PADDING) * self.flops_per_row):
+                self._stacked_step(x, block)
             return
         self.model.train()
-
-        def backward() -> Tensor:
+        with self._counting_step(len(ids), *map(len, draws)):
+            if self._needs_closure:
+                self.descend(lambda: self.criterion(self.logits(x.clone(), part), block[0]).sum())
+                return
             self.optimizer.zero_grad()
-            loss = self.criterion(self._logits(x.clone(), block[0]), block[0]).sum()
-            loss.backward()
-            return loss
+            logits = self.logits(x, part)
+            logits.backward(self.criterion.gradients(block)(0, logits.detach()))
+            self.optimizer.step()
 
-        if self._needs_closure:
-            self.optimizer.step(backward)  # type: ignore[arg-type]
-            return
-        self.optimizer.zero_grad()
-        logits = self._logits(x, block[0])
-        logits.backward(self.criterion.gradients(block)(0, logits.detach()))
-        self.optimizer.step()
-
-    def _logits(self, x: Tensor, batch: Batch) -> Tensor:
-        if self._trainer.replay_pass == "joined":
+    def logits(self, x: Tensor, part: np.ndarray) -> Tensor:
+        """Of a step's rows, as a stack of one run. Padding never reaches the model, where batch norm would see it."""
+        is_real, is_joined = part != PADDING, self._trainer.replay_pass == "joined"
+        if is_joined and is_real.all():
             return self.model(x).float()[None]
         logits = x.new_zeros(len(x), self.task.classes)
-        logits[: batch.stream_rows] = self.model(x[: batch.stream_rows].clone()).float()
-        for draw in range(self.criterion.replay_draws):
-            rows = torch.nonzero(batch.part[0] == REPLAY + draw)[:, 0]
-            if len(rows) > 1:
-                logits[rows] = self.model(x[rows]).float()
-            elif len(rows) == 1:  # batch norm cannot train on one row
-                logits[rows] = self.model(x[rows.repeat(2)]).float()[:1]
+        for is_in_pass in [is_real] if is_joined else [part == one for one in np.unique(part[is_real])]:
+            rows = torch.from_numpy(np.flatnonzero(is_in_pass)).to(x.device)
+            passed = rows if len(rows) > 1 else rows.repeat(2)  # batch norm cannot train on one row
+            logits[rows] = self.model(x[passed]).float()[: len(rows)]
         return logits[None]
+
+    @functools.cached_property
+    def flops_per_row(self) -> int:
+        """Of a step that torch's counter cannot watch: one in a stack, a compiled one, or one in a CUDA graph."""
+        if type(self.model) is MLP:
+            sizes = [layer.weight.numel() for layer in linear_layers(self.model)]
+            return 6 * sum(sizes) - 2 * sizes[0]  # a pass forward and two back, but none to the inputs
+        meter, model = FlopMeter(), copy.deepcopy(self.model).train()
+        meter.is_on = True
+        with meter.counting():
+            model(torch.zeros(2, *self.task.shape, device=self.task.device)).sum().backward()
+        return meter.total // 2
 
     def _stacked_step(self, x: Tensor, block: Batch) -> None:
         if self._stack is None:
@@ -140,8 +147,8 @@ class Network(GradientLearner):
                 self._stack.load_moments(self._moments)
         self._stack.update(self.criterion.gradients(block)(0, self._stack.forward(x)))
 
-    def _padded(self, ids: np.ndarray, draws: list[np.ndarray]) -> tuple[np.ndarray, Batch]:
-        """Padding repeats the batch's own samples: it has no weight in the loss, but batch norm still sees it."""
+    def _padded(self, ids: np.ndarray, draws: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, Batch]:
+        """Each row's sample and part, and both as a block of one step. Padding has no weight in the loss."""
         stream_rows = max(self._trainer.batch_size, len(ids))
         rows = np.resize(ids, stream_rows + len(draws) * self._replay_size)
         part = np.full(len(rows), PADDING)
@@ -151,7 +158,7 @@ class Network(GradientLearner):
             rows[place], part[place] = drawn, REPLAY + number
         arrays = rows, self._samples.labels(rows), part, self._seen
         ids_, labels, parts, seen = (torch.tensor(array[None, None], device=self.task.device) for array in arrays)
-        return rows, Batch(ids_, labels, parts, seen, stream_rows)
+        return rows, part, Batch(ids_, labels, parts, seen, stream_rows)
 
     def nbytes(self) -> int:
         return super().nbytes() + 4 * len(self.memory) * self.criterion.notes_per_sample(self.task.classes)

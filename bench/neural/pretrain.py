@@ -28,7 +28,7 @@ class Pretrained:
 
 def pretraining_of(spec: RunSpec) -> RunSpec:
     """Pre-training is itself a run: the model alone, with plain cross-entropy, over epochs of D1."""
-    where = {key: spec.trainer[key] for key in ("device", "engine") if key in spec.trainer}
+    where = {key: spec.trainer[key] for key in ("device", "engine", "precision") if key in spec.trainer}
     trainer = {"_target_": PRETRAINING, **(spec.pretraining or {}), **where}
     return RunSpec(
         data=spec.data,

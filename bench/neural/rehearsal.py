@@ -58,6 +58,12 @@ class Rehearsal:
         """All that is stored."""
         return self._samples[self.stored_ids()]
 
+    def sample_of(self, classes: np.ndarray) -> Tensor:
+        """A random stored sample of each of these classes. The memory must hold them all."""
+        stored = self.stored_ids()
+        labels = self._samples.labels(stored)
+        return self._samples.inputs(np.array([self._rng.choice(stored[labels == label]) for label in classes]))
+
     def offer(self, ids: np.ndarray) -> None:
         if not self.size:
             return

@@ -1,5 +1,7 @@
 """A learner gets tensors, but its memory keeps ids. This joins the two."""
 
+import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,7 @@ class Samples:
         self._notes = np.empty((0, 3), dtype=np.int64)  # each slot's label, origin and subclass
         self._free: list[int] = []
         self._handed: tuple[Tensor | None, np.ndarray] = None, NOTHING
+        self._frozen_features: dict[bytes, Tensor] | None = None
 
     @staticmethod
     def none(shape: tuple[int, ...], device: torch.device) -> "Samples":
@@ -93,6 +96,19 @@ class Samples:
             return scaled(self.resident.raw.reshape(len(self.resident), -1)[ids], self.resident.divisor)
         flat = self.inputs(np.atleast_1d(ids)).flatten(1).cpu().numpy()
         return flat if np.ndim(ids) else flat[0]
+
+    def keep_frozen_features(self) -> None:
+        """For a run that is asked about the same held-out samples at each checkpoint."""
+        self._frozen_features = {}
+
+    def frozen_features(self, features: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        """`features(x)`, for a function that never learns."""
+        if self._frozen_features is None:
+            return features(x)
+        key = hashlib.sha256(x.cpu().contiguous().numpy().data).digest()
+        if key not in self._frozen_features:
+            self._frozen_features[key] = features(x)
+        return self._frozen_features[key]
 
     def labels(self, ids: np.ndarray) -> np.ndarray:
         return self._noted(ids, 0, self._labels)

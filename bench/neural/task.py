@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from bench.core.options import Config, build
 from bench.core.seeds import generator
 from bench.core.spec import Option
-from bench.neural.models import prepared
+from bench.neural.flops import FlopMeter
+from bench.neural.models import MixedPrecision, prepared
 from bench.neural.pretrain import MEAN, PRETRAINING
 from bench.neural.rehearsal import Rehearsal
 from bench.neural.samples import Samples
@@ -50,6 +51,7 @@ class Parts:
     seed: int
     pretraining: Option | None = None
     weights: Mapping[str, Tensor] | None = None  # of the pre-trained model
+    meter: FlopMeter = field(default_factory=FlopMeter)
 
     def new_trainer(self) -> Trainer:
         return build("trainer", self.groups["trainer"])
@@ -67,6 +69,8 @@ class Parts:
         seed_globals(self.seed, "weights")
         shape = self.samples.shape
         model = prepared(build("model", self.groups["model"], shape, classes), shape, classes)
+        if self.new_trainer().precision == "bfloat16":
+            model = MixedPrecision(model)
         if self.weights:
             load_weights(model, self.weights)
         return model.to(self.samples.device)

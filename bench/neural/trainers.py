@@ -1,12 +1,15 @@
 """The `trainer` group: the optimiser's settings, and what is trained on after any pre-training."""
 
+import math
 from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Union
 
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.core.options import Count, Natural
+from bench.core.options import Count, Natural, Positive
 from bench.data.events import Schedule, epochs
 from bench.data.scenario import Scenario
 from bench.neural.optimizers import Optimisation
@@ -31,14 +34,27 @@ class Trainer(Optimisation):
     average: Natural = 0
     head: Literal["linear", "ncm"] = "linear"
     remember_pretraining: bool = True
+    precision: Literal["float32", "bfloat16"] = "float32"
     device: str = "auto"
     engine: Literal["auto", "autograd", "graph"] = "auto"
-    steps_per_batch: int = field(default=1, init=False)
+    steps_per_batch: float = field(default=1, init=False)
     replay_size: int = field(default=0, init=False)  # 0: training neither reads nor writes the memory
     replay_pass: Literal["joined", "separate"] = field(default="joined", init=False)
 
     keeps_pretrained_weights = True
     keeps_every_sample = False
+
+    @cached_property
+    def _step_rate(self) -> Fraction:
+        return Fraction(str(self.steps_per_batch))  # as it was written: in binary, 10 × 0.3 is not 3
+
+    def steps_before(self, batch: int) -> int:
+        """A fractional `steps_per_batch` is spread evenly over the batches, from the first on."""
+        return math.ceil(batch * self._step_rate)
+
+    def batches_of(self, steps: range) -> np.ndarray:
+        numerator, denominator = self._step_rate.as_integer_ratio()
+        return np.array([step * denominator // numerator for step in steps], dtype=np.int64)
 
     def check(self, memory: AnyRehearsal, shape: tuple[int, ...]) -> None:
         if self.shift and len(shape) != 3:
@@ -63,7 +79,7 @@ class Online(Trainer):
     $ python -m bench.run dataset=digits trainer=replay
     """
 
-    steps_per_batch: Count = 1
+    steps_per_batch: Positive = 1
     replay_size: Count = 10
     replay_pass: Literal["joined", "separate"] = "joined"  # separate: the network's batch norm sees the replay apart
 

@@ -1,5 +1,5 @@
 _target_: bench.data.streams.blurry
-classes_per_task: 2
+classes_per_task: 2  # or a list with a number for each task
 order: random  # or ascending, or a list of all classes
 blur: 0.1
 noise: 0.0  # the share of labels that are wrong

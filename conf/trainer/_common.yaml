@@ -6,6 +6,7 @@ shift: 0  # move each training image by up to this many pixels
 average: 0  # evaluate weights averaged over about this many steps
 head: linear  # or ncm: nearest class mean
 remember_pretraining: true  # offer D1 to the memory
+precision: float32  # or bfloat16: the model computes in half the bits, which recent processors do faster
 device: auto
 engine: auto  # autograd: no fast path; graph: CUDA graphs, see docs/gpu.md
 pretrain:  # used by stream=drift

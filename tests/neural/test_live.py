@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from bench.neural.flops import FlopMeter
 from bench.neural.live import LiveModel, gradient_products, mlp_gradient_products
 from bench.neural.models import MLP, reduced_resnet18
 from bench.neural.samples import Resident, Samples
@@ -10,7 +11,7 @@ from bench.neural.samples import Resident, Samples
 
 def live_model(model, rows, labels):
     samples = Samples(Resident(np.array(rows, np.float32), 1, torch.device("cpu")), np.array(labels))
-    return LiveModel(lambda: model, samples, lr=1)
+    return LiveModel(lambda: model, samples, lr=1, meter=FlopMeter())
 
 
 def test_the_shortcut_for_gradient_products_equals_autograd():

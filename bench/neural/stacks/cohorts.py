@@ -53,7 +53,6 @@ class Stack:
         for drawn in self._drawing.blocks(batches):
             for step in stepper.take(*(tensor.to(stepper.device) for tensor in stepper.joined(drawn))):
                 stepper.stepped(step)
-        stepper.pause()
 
     def finish(self, number: int) -> None:
         self._stepper.hand_back(number)

@@ -42,7 +42,7 @@ class Feed:
 
     def draw(self, first: int, last: int) -> DrawnSteps:
         trainer, end = self._trainer, len(self._schedule)
-        batches = np.minimum(np.arange(first, last) // trainer.steps_per_batch, end)
+        batches = np.minimum(trainer.batches_of(range(first, last)), end)
         stream = self._batches[batches]
         replay = np.full((len(batches), self._draws, self._replay_size), -1)
         if self._replay_size:
@@ -57,6 +57,7 @@ class Feed:
             [STREAM, *range(REPLAY, REPLAY + self._draws)], [trainer.batch_size] + [self._replay_size] * self._draws
         )
         part = np.where(ids < 0, PADDING, parts)
+        self._network._meter.total += np.count_nonzero(ids >= 0) * self._network.flops_per_row
         if (ids < 0).any():
             columns = np.arange(ids.shape[1]) % np.maximum((stream >= 0).sum(axis=1, keepdims=True), 1)
             ids = np.where(ids < 0, np.take_along_axis(stream.clip(0), columns, axis=1), ids)
@@ -69,18 +70,25 @@ class Feed:
             self._network.memory.offer(self._schedule.ids[self._offered : position])
             self._offered = position
 
+    def pause(self, batches: int) -> None:
+        """Leave the network as if it had learned that many batches itself."""
+        self.offer_before(batches)
+        network, batches = self._network, min(batches, len(self._schedule))
+        network._seen = network._seen | (self._first_batch < batches)
+        network._batches, network._means = batches, None
+
 
 class Drawing:
     def __init__(self, networks: Sequence[Network], schedules: Sequence[Schedule]) -> None:
         self._feeds = [Feed(network, schedule) for network, schedule in zip(networks, schedules, strict=True)]
-        self._steps_per_batch, self._done = networks[0]._trainer.steps_per_batch, 0
+        self._trainer, self._done = networks[0]._trainer, 0
         self._lookahead = 1 if networks[0].memory.reads_model else LOOKAHEAD
 
     def blocks(self, batches: int) -> Iterator[list[DrawnSteps]]:
         """Each run's steps, a block at a time, until that many batches are learned and have reached the memories."""
-        stop = batches * self._steps_per_batch
+        stop = self._trainer.steps_before(batches)
         for first in range(self._done, stop, self._lookahead):
             yield [feed.draw(first, min(first + self._lookahead, stop)) for feed in self._feeds]
         self._done = stop
         for feed in self._feeds:
-            feed.offer_before(batches)
+            feed.pause(batches)

@@ -56,8 +56,9 @@ class Graph:
 
     def launch(self, step: int) -> None:
         with self._on_stream():
-            if self._warmed < WARM_UP:
-                self._warmed += 1
+            is_usual = self.stepper.prepare(step)
+            if self._warmed < WARM_UP or not is_usual:
+                self._warmed += is_usual
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
                     self._step()
@@ -86,8 +87,6 @@ class Graphs:
             for step, graph in itertools.product(range(len(drawn[0].ids)), self._graphs):
                 graph.launch(step)
         self._synchronize()
-        for graph in self._graphs:
-            graph.stepper.pause()
 
     def finish(self, number: int) -> None:
         runs = [(graph.stepper, row) for graph in self._graphs for row in range(len(graph.stepper.networks))]

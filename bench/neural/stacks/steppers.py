@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from bench.neural.augment import shifted
-from bench.neural.losses.base import Batch, Gradient
+from bench.neural.losses.base import PADDING, Batch, Gradient
 from bench.neural.network import Network
 from bench.neural.stacks.feed import DrawnSteps
 
@@ -24,13 +24,11 @@ class Stepper:
         self.device, self._copies = networks[0]._samples.device, max(width - len(networks), 0)
         self._trainer, self._inputs = networks[0]._trainer, networks[0]._samples.resident
         self._loss, self._classes_seen = self.networks[0].criterion, list[list[int]]()
-        self._seen = np.stack([network._seen for network in self.networks])
 
     def joined(self, drawn: list[DrawnSteps]) -> list[Tensor]:
         """The runs' steps as one block on the host, with the axes (steps, runs, ...)."""
         by_field = zip(*drawn, *drawn[:1] * self._copies, strict=True)
         block = DrawnSteps(*(np.stack(arrays, axis=1) for arrays in by_field))
-        self._seen = block.seen[-1]
         self._classes_seen = block.seen.sum(axis=-1).tolist()
         return [torch.from_numpy(array) for array in block]
 
@@ -53,21 +51,19 @@ class Stepper:
     def _update(self, x: Tensor, gradient: Gradient, step: int) -> None:
         raise NotImplementedError
 
+    def prepare(self, step: int) -> bool:
+        """For that step of the latest block. Returns whether it is the usual step, which a graph can replay."""
+        return True
+
     def stepped(self, step: int) -> None:
         """What follows that step of the latest block, and depends on counts that the host keeps."""
         if self._trainer.average:
             for network, count in zip(self.networks, self._classes_seen[step], strict=False):
                 network._stepped(count)
 
-    def pause(self) -> None:
-        for network in self.networks:
-            network._means = None
-
     def hand_back(self, row: int) -> None:
         """Give a network that has ended what it needs to go on alone."""
-        network = self.networks[row]
-        network._seen = self._seen[row].copy()
-        network.criterion = self._loss.of_one_run(row, len(self.networks) + self._copies)
+        self.networks[row].criterion = self._loss.of_one_run(row, len(self.networks) + self._copies)
 
 
 class StackStepper(Stepper):
@@ -97,8 +93,19 @@ class AutogradStepper(Stepper):
             if "capturable" in group and self.device.type != "cpu":
                 group["capturable"] = True  # it then counts its steps on the device
 
+    def joined(self, drawn: list[DrawnSteps]) -> list[Tensor]:
+        self._parts = drawn[0].part
+        return super().joined(drawn)
+
+    def prepare(self, step: int) -> bool:
+        self._part = self._parts[step]
+        return bool((self._part != PADDING).all())
+
     def _update(self, x: Tensor, gradient: Gradient, step: int) -> None:
+        if (self._part == PADDING).all():  # the run has ended, and others of its cohort go on
+            return
+        self._model.train()
         self._optimizer.zero_grad()
-        logits = self._model.train()(x).float()[None]
+        logits = self.networks[0].logits(x, self._part)
         logits.backward(gradient(step, logits.detach()))
         self._optimizer.step()

@@ -27,7 +27,7 @@ def effective(config: Config) -> Config:
         "imbalance.minority": target("imbalance") == UNDERSAMPLE and select(config, "imbalance.mu") == 1,
         "memory.size": no_memory,
         "trainer.replay_size": no_memory,
-        "trainer.head": target("learner") == "bench.SCR",
+        "trainer.head": target("learner") in ("bench.SCR", "bench.DELTA"),
         "trainer.pretrain": no_drift,
         "trainer.remember_pretraining": no_drift or no_memory,
         "stream.cycles": drift and select(config, "stream.schedule") != "recurring",

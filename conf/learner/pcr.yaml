@@ -1,0 +1,3 @@
+_target_: bench.PCR
+temperature: 0.09
+view: ${protocol.view}  # paper: its own augmentation makes an image's second view. augment: that group does

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /learner: pcr
+  - override /memory: reservoir
