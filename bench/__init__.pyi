@@ -49,6 +49,7 @@ from .neural.methods.agem import AGEM as AGEM
 from .neural.methods.delta import DELTA as DELTA
 from .neural.methods.ewc import EWC as EWC
 from .neural.methods.lwf import LwF as LwF
+from .neural.methods.mosaic import Mosaic as Mosaic
 from .neural.methods.onpro import OnPro as OnPro
 from .neural.methods.pcr import PCR as PCR
 from .neural.methods.randumb import RanDumb as RanDumb

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bench.metrics.counts import Counts
-from bench.metrics.recall import Recalls, by_class, defined_mean, forgetting, percent
+from bench.metrics.recall import Recalls, by_class, defined_mean, forgetting
 
 
 class History:
@@ -20,11 +20,18 @@ class History:
         predicted = np.vstack([before.sum(axis=0, dtype=np.int64), confusion.sum(axis=1, dtype=np.int64)])
         self.total_counts = Counts(self.totals.class_hits, self.totals.class_support, predicted)
         self.arrived = np.vstack([np.zeros_like(class_of), arrays["arrived"]])
-        seen = self.is_pretrained | (by_class(self.arrived, class_of) > 0)
         # Where there are tasks, forgetting is taken at their ends alone, however often the run was scored.
-        counts = np.append(True, arrays.get("ends_task", np.ones(len(confusion), dtype=bool)))
-        forgotten = forgetting(self.totals.classes[counts], seen[counts])
-        self.forgotten = np.full(seen.shape[1], np.nan) if self.in_time else forgotten
+        self.ends_task = np.append(True, arrays.get("ends_task", np.ones(len(confusion), dtype=bool)))
+        self.class_rows = by_class(self.arrived[-1], class_of)
+        if "has_domains" in arrays:  # every task has every class, so what arrives and is forgotten is a subclass
+            seen = self.arrived > 0
+            lost = forgetting(self.totals.subclasses[self.ends_task], seen[self.ends_task])
+            forgotten = np.array([defined_mean(lost[class_of == one]) for one in range(len(self.class_rows))])
+        else:
+            seen_classes = self.is_pretrained | (by_class(self.arrived, class_of) > 0)
+            forgotten = forgetting(self.totals.classes[self.ends_task], seen_classes[self.ends_task])
+            seen = seen_classes[:, class_of]
+        self.forgotten = np.full(len(forgotten), np.nan) if self.in_time else forgotten
 
         # Under test-then-train the stored counts add up along the stream, and a moment is each window alone.
         self.moments, self.moment_counts = self.totals, self.total_counts
@@ -33,8 +40,7 @@ class History:
             self.moments = self.totals.windows()
             self.moment_counts = Counts(*(np.diff(part, axis=0, prepend=0) for part in self.total_counts))
             self.last_label = first.then(Recalls.of(arrays["confusion_last_label"], class_of))
-        hits, support, _ = self.moment_counts
-        self.seen_accuracy = percent(hits.sum(axis=1, where=seen), support.sum(axis=1, where=seen))
+        self.seen_accuracy = self.moments.accuracy_on(seen)
 
 
 def accuracy_before(run: History) -> float:
@@ -55,7 +61,31 @@ def mean_forgetting(run: History) -> float:
 
 
 def average_accuracy(run: History) -> float:
-    return defined_mean(_along_the_stream(run))
+    """The mean over the ends of tasks, where there are tasks."""
+    return defined_mean(run.seen_accuracy[run.ends_task][1:]) if len(run.seen_accuracy) > 2 else np.nan
+
+
+def anytime_accuracy(run: History) -> float:
+    """The area under the curve (Koh et al., 2022): a checkpoint stands for the samples since the one before."""
+    accuracies, samples = _along_the_stream(run), np.diff(run.arrived.sum(axis=1))
+    is_defined = ~np.isnan(accuracies)
+    return np.average(accuracies[is_defined], weights=samples[is_defined]) if samples[is_defined].any() else np.nan
+
+
+def thirds(class_rows: np.ndarray) -> np.ndarray:
+    """Of each class: 0 in the head, 1 in the middle and 2 in the tail. Of classes with as many rows, the first leads.
+
+    >>> thirds(np.array([5, 500, 50, 40, 400, 4, 300])).tolist()
+    [2, 0, 1, 1, 0, 2, 0]
+    """
+    return 3 * np.argsort(np.argsort(-class_rows, kind="stable")) // len(class_rows)
+
+
+def third_accuracy(run: History, third: int) -> float:
+    """The mean recall of its classes. Fewer than three classes, or equally common ones, have no thirds."""
+    if len(run.class_rows) < 3 or np.ptp(run.class_rows) == 0:
+        return np.nan
+    return defined_mean(run.totals.classes[-1][thirds(run.class_rows) == third])
 
 
 def worst_accuracy(run: History) -> float:

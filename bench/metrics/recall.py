@@ -29,6 +29,9 @@ class Recalls:
         hits = confusion[..., np.arange(len(class_of)), class_of].astype(np.int64)
         return Recalls(hits, confusion.sum(axis=-1, dtype=np.int64), class_of)
 
+    def accuracy_on(self, subclasses: np.ndarray) -> np.ndarray:
+        return percent(self._hits.sum(axis=-1, where=subclasses), self.subclass_support.sum(axis=-1, where=subclasses))
+
     def then(self, later: "Recalls") -> "Recalls":
         support = np.concatenate([self.subclass_support, later.subclass_support])
         return Recalls(np.concatenate([self._hits, later._hits]), support, self._class_of)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from bench.metrics import counts, decisions, history, recall, scores
 
 PERCENT, UNBOUNDED, ANY = (0, 100), (0, math.inf), (-math.inf, math.inf)
+LONG_TAIL = "three classes or more, of unequal size"
 
 
 class IntervalRule(Enum):
@@ -118,6 +120,11 @@ _ENTRIES = (
     Fact("flops", title="FLOPs", higher_is_better=False, bounds=UNBOUNDED),
     Fact("seconds", higher_is_better=False, bounds=UNBOUNDED),
     OfHistory("average_accuracy", history.average_accuracy, can_rank=True, needs="several checkpoints"),
+    OfHistory("anytime_accuracy", history.anytime_accuracy, can_rank=True, needs="several checkpoints"),
+    *(
+        OfHistory(f"{name}_accuracy", partial(history.third_accuracy, third=third), can_rank=True, needs=LONG_TAIL)
+        for third, name in enumerate(["head", "medium", "tail"])
+    ),
     OfHistory("worst_accuracy", history.worst_accuracy),
     OfHistory("last_label_accuracy", history.last_label_accuracy),
     OfHistory("last_label_balanced", history.last_label_balanced),

@@ -21,7 +21,7 @@ from bench.metrics.registry import (
 )
 
 COUNTED = ["class_of", "shares", "arrived", "memory_counts", "confusion", "confusion_before", "confusion_last_label"]
-COUNTED += ["ends_task"]
+COUNTED += ["ends_task", "has_domains"]
 TablePart = dict[str, Any]  # one run's rows, by column
 
 
@@ -54,6 +54,7 @@ def _table_parts(run: History, facts: dict[str, Any], arrays: dict[str, np.ndarr
             "accuracy": scores.classes[-1],
             "accuracy_before": scores.classes[0],
             "forgetting": run.forgotten,
+            "in_stream": run.class_rows,
         },
         "per_subclass": {
             **kinds,
