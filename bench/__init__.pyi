@@ -28,6 +28,7 @@ from .memory.retrieval import MIR as MIR
 from .memory.retrieval import Balanced as Balanced
 from .memory.retrieval import Uniform as Uniform
 from .neural.augment import crop_flip as crop_flip
+from .neural.backbone import Backbone as Backbone
 from .neural.base import Learner as Learner
 from .neural.contract import check_learner as check_learner
 from .neural.decoder import Decoder as Decoder

@@ -32,7 +32,7 @@ def main() -> int:
 
     from bench.report.results import load_tables
     from bench.sweep.compose import Composer
-    from bench.sweep.conduct import conduct, show_problems
+    from bench.sweep.conduct import conduct, show_problems, write_report
     from bench.sweep.search import Tuning
 
     composer = Composer(arguments.config_dir)
@@ -41,28 +41,32 @@ def main() -> int:
     if (budget := first_grid + WIDENINGS if arguments.budget is None else arguments.budget) < first_grid:
         raise InputError(f"--budget {budget} is less than the first grid's {first_grid} candidates. Raise it.")
     command = shlex.join(["python", "-m", "bench.tune", *sys.argv[1:]])
-    done, metric = conduct(tuning.sweep(), command), "score"
-    while done.report:
+    folder = (composer.config_dirs or [CONF])[0] / "tuned" / tuning.experiment
+    done, metric, choices = conduct(sweep := tuning.sweep(), command, report=False), "score", {}
+    while done.finished:
         results = load_tables(done.folder)
         tuning.score(results)
         metric = results.metric
+        # After each round, so that a search that is stopped keeps its best so far.
+        choices = {one.owner: _save(folder, one, metric, arguments.seeds) for one in tuning.searches if one.scores}
         if not tuning.widen(budget):
             break
         try:
-            done = conduct(tuning.sweep(), command)
+            done = conduct(sweep := tuning.sweep(), command, report=False)
         except InputError as error:  # a step beyond a key's range
             print(f"Note: the grids are not widened further: {error}", file=sys.stderr)
             break
     show_problems(done.problems)
-    folder = (composer.config_dirs or [CONF])[0] / "tuned" / tuning.experiment
     for search in tuning.searches:
-        if search.scores:
-            print(_save(folder, search, metric, arguments.seeds))
+        if search.owner in choices:
+            print(choices[search.owner])
         for candidate in search.candidates:
             if candidate not in search.scores:
                 print(f"Skipped {search.words(candidate)} for {search.owner}: not all of its runs gave a {metric}.")
     for reason in tuning.skipped:
         print(f"Skipped {reason}")
+    if done.finished:
+        write_report(sweep, done.folder)
     print(f"Results: {done.folder}")
     return 0 if all(search.scores for search in tuning.searches) else 1
 

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from bench.sweep.workers.pool import available_cores
+from bench.core.limits import available_cores
 
 HERE, CORES = Path(__file__).parent, available_cores()
 DRIFT = "experiment=drift imbalance.mu=1,10 imbalance.minority=0-9"

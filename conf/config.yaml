@@ -15,6 +15,7 @@ defaults:
   - trainer: replay
   - decision: learner
   - latent: none
+  - tracker: none
   - experiment: none
   - method: none
 
@@ -34,6 +35,7 @@ report:
   baseline: cbrs  # the option that the other methods are compared with, where the sweep has it
   metric: accuracy  # what they are compared by: balanced_accuracy, or another of docs/results.md
   extras: []  # further sections, such as a paper's table
+  names: {}  # for the tables, as in 'report.names={mine: Ours}'
   classes: []  # to picture with latent=decoder, besides the rare ones
   marked: []  # data sets that get a † in the table of ranks
   marked_note: ""  # what the † means

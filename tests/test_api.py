@@ -12,7 +12,7 @@ import bench
 PAGE = (ROOT / "docs" / "api.md").read_text()
 ONLY_IN_A_SWEEP = {"Uniform", "Balanced", "MIR", "Online", "GDumb", "Joint", "Decoder", "DERPlusPlus"}
 ONLY_IN_A_SWEEP |= {"GSS", "Herding", "OracleDCBRS", "NoMemory", "Sklearn", "River"}
-DOWNLOAD_A_MODEL = {"TextEncoder", "ImageEncoder"}
+DOWNLOAD_A_MODEL = {"TextEncoder", "ImageEncoder", "Backbone"}
 CALLED = [
     pytest.param(name, marks=[pytest.mark.hub] if name in DOWNLOAD_A_MODEL else [])
     for name in sorted({*bench.__all__} - ONLY_IN_A_SWEEP)
@@ -58,6 +58,8 @@ def test_every_other_name_has_a_command_that_uses_it_and_runs(name):
         ("own/nearest.py", "own-method.md"),
         ("own/nearest_mean.py", "own-learner.md"),
         ("own/anchored.py", "own-learner.md"),
+        ("own/two_rounds.py", "own-method.md"),
+        ("search.py", "tracking.md"),
         ("deploy.py", "deploy.md"),
     ],
 )

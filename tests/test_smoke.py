@@ -17,6 +17,7 @@ pytestmark = pytest.mark.smoke
 GENERATED = {name for name in options("dataset", [CONF]) if "river" in (CONF / "dataset" / f"{name}.yaml").read_text()}
 # The next test and tests/data run these.
 ELSEWHERE = {"dataset": {"file", "banking77", "electricity", "weather", *GENERATED}, "encoder": {"text", "image"}}
+ELSEWHERE["model"] = {"timm"}  # tests/neural/test_backbone.py
 
 
 def sweep(line, cwd, name, **settings):
@@ -102,3 +103,9 @@ def test_the_worked_example_for_comparing_methods(tmp_path):
 def test_the_worked_example_for_deploying_a_classifier(tmp_path):
     subprocess.run([sys.executable, EXAMPLES / "deploy.py"], cwd=tmp_path, check=True)
     assert command("bench.monitor", "log.csv --since 2500", tmp_path).returncode == 0
+
+
+def test_the_search_with_optuna_draws_only_its_last_sweep(tmp_path):
+    subprocess.run([sys.executable, EXAMPLES / "search.py"], cwd=tmp_path, check=True)
+    assert len(list(tmp_path.glob("outputs/*/sweep.json"))) == 5
+    assert [page.parent.name for page in tmp_path.glob("outputs/*/report.html")] == ["best"]

@@ -3,11 +3,19 @@
 import gc
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 from bench.core.errors import InputError
+
+WATCHED = "SKEWBENCH_WATCHED"  # set for a process whose caller passes its output on to a terminal or a notebook
+
+
+def is_watched() -> bool:
+    """Whether a progress bar can be redrawn in place."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules or os.environ.get(WATCHED) == "1"
 
 
 def run_command(main: Callable[[], int]) -> NoReturn:

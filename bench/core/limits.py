@@ -1,5 +1,6 @@
-"""Size limits on users' data. They are checked from sizes and headers, before the bulk is read where possible."""
+"""The machine's cores, and size limits on users' data, which are checked before the bulk is read where possible."""
 
+import os
 from pathlib import Path
 
 from bench.core.errors import InputError
@@ -7,6 +8,10 @@ from bench.core.errors import InputError
 MOST_FILE_BYTES = 4 << 30
 MOST_VALUES = 2 * 10**9
 MOST_CLASSES = 1000
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_file(path: Path) -> None:

@@ -12,7 +12,7 @@ from bench.core.options import Config
 DATA = ("dataset", "encoder", "split", "imbalance", "diversity", "stream", "evaluation")
 NETWORK_GROUPS = ("memory", "retrieval", "loss", "model", "augment")  # a learner says which of these it uses
 LEARNER = ("learner", *NETWORK_GROUPS, "trainer")
-NETWORK = "bench.Network"
+NETWORK, BACKBONE = "bench.Network", "bench.Backbone"
 FEEDING = ("_target_", "batch_size", "epochs", "device")  # the trainer's keys that reach a learner without a model
 Option = Mapping[str, Any]  # a `_target_` and its keys, which that target's annotations check
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from bench.core.cli import is_watched
 from bench.core.errors import InputError
 from bench.core.options import Config
 from bench.core.spec import digest
@@ -25,7 +26,14 @@ from bench.tables.images import as_photos, open_image
 from bench.tables.table import Table
 
 PACKAGE = Path(__file__).resolve().parents[1]
-OWN_SOURCES = ["data/encoding.py", "neural/encoders.py", "online/embedding.py", "tables/images.py", "core/edges.py"]
+OWN_SOURCES = [
+    "data/encoding.py",
+    "neural/encoders.py",
+    "neural/hub.py",
+    "online/embedding.py",
+    "tables/images.py",
+    "core/edges.py",
+]
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ def encoded(data: Dataset, option: Config) -> Dataset:
     def weights() -> list[str]:
         """The content of the model's files or, for a user's encoder, of the files and folders that its keys name."""
         paths = target.weights(**make.keywords) if hasattr(target, "weights") else _named_paths(make.keywords)
-        return [_content(Path(path)) for path in paths]
+        return [content_digest(Path(path)) for path in paths]
 
     def compute() -> Arrays:
         embedding = Embedding(option)
@@ -104,7 +112,10 @@ def _batches(data: Dataset, takes: str | None) -> Batches:
 
 
 def _encode(embedding: Embedding, batches: Batches, count: int) -> np.ndarray:
-    with _all_cores(), tqdm(total=count, desc="Encoding", unit="sample") as progress:
+    with (
+        _all_cores(),
+        tqdm(total=count, desc="Encoding", unit="sample", mininterval=0.1 if is_watched() else 60) as progress,
+    ):
 
         def read(rows: slice) -> Any:
             progress.update(len(range(count)[rows]))
@@ -134,7 +145,7 @@ def _named_paths(value: Any) -> list[Path]:
     return [Path(value).expanduser()] if is_path else []
 
 
-def _content(path: Path) -> str:
+def content_digest(path: Path) -> str:
     if path.is_file():
         return file_digest(path)
     files = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())

@@ -21,8 +21,10 @@ MOST_TASK_CHECKPOINTS = 20
 class Candidates:
     """What a stream draws from. A user's stream gets it as its first argument.
 
-    >>> def reversed_file(candidates, rng):
-    ...     return bench.Stream([np.sort(np.concatenate(candidates.retained(rng)))[::-1]])
+    >>> from bench.data.public import digits
+    >>> candidates = Candidates(digits(), np.arange(100), np.arange(10), np.full(10, 0.01), list("0123456789"))
+    >>> [len(ids) for ids in candidates.retained(np.random.default_rng(0))]
+    [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]
     """
 
     data: Dataset

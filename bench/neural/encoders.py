@@ -5,20 +5,17 @@
 """
 
 import contextvars
-import importlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from bench.core.edges import edge_histograms
-from bench.core.errors import InputError
+from bench.core.extras import extra
 from bench.core.options import Count
+from bench.neural import hub
 
 DEVICE = contextvars.ContextVar("device", default="auto")  # a sweep sets it to its `trainer.device`
 
@@ -46,19 +43,19 @@ class TextEncoder:
     takes = "text"
 
     def __init__(self, name: str) -> None:
-        library = _extra("sentence_transformers", "text")
-        with _loading(name, "sentence-transformers/all-MiniLM-L6-v2"):
-            self.model = library.SentenceTransformer(str(_folder(name) or name), device=_device())
+        library = extra("sentence_transformers", "text", "encoder=text")
+        with hub.loading("encoder", name, "sentence-transformers/all-MiniLM-L6-v2"):
+            self.model = library.SentenceTransformer(str(hub.folder("encoder", name) or name), device=_device())
 
     def __call__(self, texts: list[str]) -> np.ndarray:
         return self.model.encode(texts, show_progress_bar=False)
 
     @staticmethod
     def weights(name: str) -> list[Path]:
-        if folder := _folder(name):
+        if folder := hub.folder("encoder", name):
             return [folder]
         repositories = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-        return _snapshots(repositories, "text", os.environ.get("SENTENCE_TRANSFORMERS_HOME"))
+        return hub.snapshots(repositories, "text", "encoder=text", os.environ.get("SENTENCE_TRANSFORMERS_HOME"))
 
 
 class ImageEncoder:
@@ -72,12 +69,9 @@ class ImageEncoder:
     takes = "photos"
 
     def __init__(self, name: str, size: Count | None = None) -> None:
-        timm = _extra("timm", "image")
-        source = f"local-dir:{folder}" if (folder := _folder(name)) else f"hf-hub:{_timm_repository(name)}"
-        with _loading(name, "resnet18.a1_in1k"):
-            model = timm.create_model(source, pretrained=True, num_classes=0)
-            if size and model.pretrained_cfg.get("fixed_input_size"):  # as a vision transformer has
-                model = timm.create_model(source, pretrained=True, num_classes=0, img_size=size)
+        model = hub.timm_model("encoder", name, size)
+        import timm
+
         settings = timm.data.resolve_model_data_config(model)
         if size:
             settings["input_size"] = (settings["input_size"][0], size, size)
@@ -92,55 +86,7 @@ class ImageEncoder:
 
     @staticmethod
     def weights(name: str, size: int | None = None) -> list[Path]:
-        return [folder] if (folder := _folder(name)) else _snapshots([_timm_repository(name)], "image")
-
-
-def _timm_repository(name: str) -> str:
-    name = name.removeprefix("hf-hub:").removeprefix("hf_hub:")
-    return name if "/" in name else f"timm/{name}"
-
-
-def _folder(name: str) -> Path | None:
-    if name and (folder := Path(name).expanduser()).is_dir():
-        return folder
-    if not name or name.startswith(("/", ".", "~")) or name.count("/") > 1:
-        raise InputError(f"encoder.name={name} is no folder. Give a saved model's folder, or a name on the hub.")
-    return None
-
-
-def _snapshots(repositories: list[str], extra: str, cache: str | None = None) -> list[Path]:
-    """The folders in which the hub's client keeps these models, if it has fetched them. Needs no network."""
-    hub = _extra("huggingface_hub", extra)
-    try:
-        files = [
-            hub.try_to_load_from_cache(repository, name, cache_dir=cache)
-            for repository in repositories
-            for name in ("config.json", "modules.json")
-        ]
-    except ValueError:  # no valid name, which loading the model will say
-        return []
-    return sorted({Path(file).parent for file in files if isinstance(file, str)})
-
-
-def _extra(module: str, extra: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise InputError(
-            f"encoder={extra} needs the extra `{extra}` ({error}). Install it: pip install 'skewbench[{extra}]'."
-        ) from None
-
-
-@contextmanager
-def _loading(name: str, example: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the hub, the weights' format and the model each raise their own kinds
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-        raise InputError(
-            f"Cannot load encoder.name={name} ({cause}). Give a model's full name on the Hugging Face hub, "
-            f"such as {example}, or, without a network, the folder of a saved model."
-        ) from None
+        return hub.timm_files("encoder", name)
 
 
 def _device() -> str:

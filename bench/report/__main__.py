@@ -1,9 +1,11 @@
 """Write a sweep's tables, figures and page again from the stored runs, without training."""
 
 import argparse
+import functools
 from pathlib import Path
 
 from bench.core.cli import run_command
+from bench.core.limits import available_cores
 
 
 def main() -> int:
@@ -13,7 +15,8 @@ def main() -> int:
     from bench.report.build import build_report
 
     for folder in folders:
-        print(f"{build_report(folder)}\n\nResults: {folder / 'report.html'}")
+        build_report(folder, available_cores(), announce=functools.partial(print, flush=True))
+        print(f"\nResults: {folder / 'report.html'}")
     return 0
 
 

@@ -2,21 +2,22 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from bench.core.errors import InputError
-from bench.core.store import MANIFEST, read_json, write_json
+from bench.core.store import write_json
 from bench.report import caveats, facts
 from bench.report.answer import answer
 from bench.report.document import Section, TableSection, printable, write_csv, write_page
+from bench.report.files import FRAMES, WRITTEN, remove_report
 from bench.report.latest import with_latest
 from bench.report.paired import paired, paired_table
-from bench.report.results import FRAMES, Tables, load_tables
-from bench.report.sections import curves, drift, overview, papers, ranks
+from bench.report.results import Tables, load_tables
+from bench.report.sections import continual, cost, curves, drift, overview, papers, ranks
 from bench.report.sections.latent import latent
 from bench.report.sections.leaderboard import leaderboard
 from bench.report.summary import summarise, summary_table
@@ -31,9 +32,10 @@ EXTRAS = {
         papers.drift_table1,
         drift.remedies,
         leaderboard,
+        continual.continual,
+        cost.long_tail,
     )
 }
-WRITTEN = ".written.json"
 
 
 def check_extras(names: list[str]) -> None:
@@ -41,8 +43,8 @@ def check_extras(names: list[str]) -> None:
         raise InputError(f"Unknown section {unknown[0]} in report.extras. Choose from: {', '.join(EXTRAS)}.")
 
 
-def build_report(folder: Path, processes: int = 1) -> str:
-    """Returns the answer and the main tables as text, for a terminal."""
+def build_report(folder: Path, processes: int = 1, announce: Callable[[str], object] = str) -> str:
+    """Returns the answer and the main tables as text. `announce` is given that text before any figure is drawn."""
     stored = load_tables(folder)
     results = with_latest(stored)
     remove_report(folder)
@@ -83,14 +85,19 @@ def build_report(folder: Path, processes: int = 1) -> str:
 
     _note_roomy_memories(stored)
     opening, lines = answer(results, pairs, boards), [*notes, " ".join([facts.runs_made(stored), *rows])]
-    write_page(folder, folder.absolute().name, lines, facts.source(stored), sections, processes, opening)
     tables = [f"{printable(table.title)}\n{table.text()}\n{printable(table.note)}" for table in printed]
     parts = ["\n".join(map(printable, opening)), *tables, "\n".join(map(printable, rows))]
-    return "\n\n".join(filter(None, parts))
+    announce(text := "\n\n".join(filter(None, parts)))
+    write_page(folder, folder.absolute().name, lines, facts.source(stored), sections, processes, opening)
+    return text
 
 
 def _details(results: Tables, pairs: pd.DataFrame) -> Iterator[Section]:
+    if "continual" not in results.manifest["report"]["extras"]:
+        yield from continual.tables(results)
     yield from overview.paired_figure(results, pairs)
+    yield from cost.cost(results)
+    yield from continual.rarity(results)
     for topic in (overview.memory_sizes, latent, drift.collateral, overview.classes, curves.curves, overview.memory):
         yield from topic(results)
 
@@ -124,19 +131,3 @@ def _note_roomy_memories(results: Tables) -> None:
         log.warning(
             "In %d runs the whole stream fits in the memory, so no policy had a choice. Lower memory.size.", roomy
         )
-
-
-def remove_report(folder: Path) -> None:
-    """Remove what an earlier report wrote here, and nothing else."""
-    try:
-        earlier = read_json(folder / WRITTEN)["sections"]
-    except (OSError, ValueError, KeyError):
-        earlier = []
-        if not (folder / MANIFEST).is_file():
-            return
-    for file in [*folder.glob("tables/*"), *folder.glob("figures/*")]:
-        if file.stem in earlier and file.suffix in (".md", ".tex", ".png", ".pdf", ".gif"):
-            file.unlink()
-    frames = ["runs", "summary", "paired", *FRAMES, "tables/ranks", "tables/scores"]
-    for name in [*(f"{name}.csv" for name in frames), "summary.md", "report.html"]:
-        (folder / name).unlink(missing_ok=True)

@@ -17,7 +17,6 @@ from bench.report.chance import Chance, chance_of
 from bench.report.measure import TablePart, measure
 from bench.report.naming import IDENTITY, METHOD, SETTING, axes_of, axis_names, distinct, stems, with_stems
 
-FRAMES = ("per_class", "per_subclass", "memory", "curves", "class_curves")
 # As in the papers, results on these are about their one fixed test set, so that only the seed is left to chance.
 FIXED_TEST_SETS = ["mnist", "fashion_mnist", "kmnist", "cifar10", "cifar100", "digits", "banking77"]
 

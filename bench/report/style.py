@@ -137,7 +137,7 @@ def named_points(table: pd.DataFrame, x_label: str, y_label: str) -> Figure:
         place = (row["x"], row["mean"]), (14, heights[number])
         axis.annotate(str(number + 1), *place, textcoords=("offset points", "data"), **look)
         axis.plot([], [], " ", label=f"{number + 1}  {short(name)}")
-    low, high = table["x"].min() / 2 - 0.1, 2 * table["x"].max() + 1
+    low, high = table["x"].min() / 2 - 0.1, 3 * table["x"].max() + 1
     axis.set_xscale("symlog", linthresh=1)  # a learner may keep nothing
     steps = (1, 2, 5) if high < 300 * max(low, 1) else (1,)
     ticks = [tick for tick in (0, *(step * 10**power for power in range(9) for step in steps)) if low <= tick <= high]

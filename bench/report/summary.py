@@ -15,7 +15,7 @@ NOTES = {
     "pr_auc": "PR AUC says how well the scores rank the rarer class, whatever the cut.",
     "accuracy_change": "A change is since pre-training; the minority is the stream's rarest class.",
     "forgetting": "Forgetting is a class's best earlier recall minus its last, averaged over classes.",
-    "average_accuracy": "Average and worst accuracy are over the checkpoints, on the classes seen by then.",
+    "average_accuracy": "Average accuracy is on the classes seen so far, over the ends of tasks or the checkpoints.",
     **{
         name: f"The {metric.spoken} is no percentage, and {'higher' if metric.higher_is_better else 'lower'} is better."
         for name, metric in METRICS.items()

@@ -2,21 +2,16 @@
 
 import json
 import os
-import pickle
-import signal
-import subprocess
-import sys
 import tempfile
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bench.core.cli import run_command
 from bench.core.errors import InputError
 from bench.sweep import definitions
 from bench.sweep.catalogue import PARTS
+from bench.sweep.process import Request, in_a_process
 
 if TYPE_CHECKING:
     from bench.sweep.results import Results
@@ -25,31 +20,11 @@ Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 DEFAULT_SIZE = 500
 
 
-@dataclass(frozen=True)
-class Request:
-    overrides: list[str]
-    config_dirs: list[Path]
-    classes: dict[str, tuple[Any, str]]  # each, or its pickle, with its hash
-
-    def fulfil(self) -> dict[str, Any]:
-        from bench.sweep.compose import Composer
-        from bench.sweep.conduct import conduct, show_problems
-
-        sweep = Composer(self.config_dirs).sweep(self.overrides)
-        contents = {name: content for name, (content, _) in self.classes.items()}
-        hashes = {name: content_hash for name, (_, content_hash) in self.classes.items()}
-        sweep = replace(sweep, context=replace(sweep.context, definitions=contents, definition_hashes=hashes))
-        done = conduct(sweep, f"bench.run_sweep({', '.join(map(repr, self.overrides))})")
-        if not done.report:
-            raise InputError("\n".join(["No run finished.", *done.problems[:3]]))
-        show_problems(done.problems)
-        return {"folder": str(done.folder.absolute())}
-
-
-def run_sweep(*overrides: Any, config_dir: Folders = (), **groups: Any) -> "Results":
+def run_sweep(*overrides: Any, config_dir: Folders = (), report: bool = True, **groups: Any) -> "Results":
     """Run what `python -m bench.run` would, and return its Results. A keyword gives a group classes or names.
 
-    A frame, among the overrides or as `dataset`, stands for `dataset.path`.
+    A frame, among the overrides or as `dataset`, stands for `dataset.path`. With `report=False` no table or figure is
+    written, and the process is kept for the next such call, as a search makes many.
 
     >>> run_sweep("memory=cbr")  # doctest: +ELLIPSIS
     Traceback (most recent call last):
@@ -72,12 +47,12 @@ def run_sweep(*overrides: Any, config_dir: Folders = (), **groups: Any) -> "Resu
         pickles = {name: definitions.pickled(name, value) for name, value in classes.items()}
         if groups:
             config_dirs.append(Path(temporary))
-        request = Request([*overrides, *chosen], config_dirs, pickles)
+        request = Request([*overrides, *chosen], config_dirs, pickles, report)
         debug = any(override.lstrip("+").lower() == "debug=true" for override in overrides)
         if debug:
-            answer = _in_this_process(replace(request, classes={k: (classes[k], pickles[k][1]) for k in classes}))
+            answer = replace(request, classes={k: (classes[k], pickles[k][1]) for k in classes}).fulfil()
         else:
-            answer = _in_a_process(request, Path(temporary))
+            answer = in_a_process(request, Path(temporary))
     return replace(load_results(answer["folder"]), _definitions=classes)
 
 
@@ -118,54 +93,3 @@ def _options(groups: dict[str, Any], folder: Path) -> tuple[list[str], dict[str,
             file.write_text(json.dumps({"_target_": target, **({"size": DEFAULT_SIZE} if group == "memory" else {})}))
         overrides.append(f"{group}={','.join(str(getattr(value, '__name__', value)) for value in values)}")
     return overrides, classes
-
-
-def _in_this_process(request: Request) -> dict[str, Any]:
-    from bench.data.loading import forget_datasets
-
-    forget_datasets()
-    return request.fulfil()
-
-
-def _in_a_process(request: Request, folder: Path) -> dict[str, Any]:
-    (folder / "request").write_bytes(pickle.dumps(vars(request)))
-    search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(folder)],
-        env={**os.environ, "PYTHONPATH": search_path},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    ) as process:
-        assert process.stdin and process.stdout
-        try:
-            while text := os.read(process.stdout.fileno(), 1 << 16):
-                print(text.decode(errors="replace"), end="", file=sys.stderr, flush=True)  # a notebook shows only this
-        finally:
-            process.communicate()  # closes its input, at which it stops
-    if not (folder / "answer").is_file():
-        raise RuntimeError(f"The sweep's process ended with code {process.returncode}; its output is above.")
-    if "error" in (answer := json.loads((folder / "answer").read_text())):
-        raise InputError(answer["error"])
-    return answer
-
-
-def _serve() -> int:
-    def stop_with_the_caller() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGINT)
-
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=stop_with_the_caller, daemon=True).start()
-    folder = Path(sys.argv[1])
-    try:
-        answer = Request(**pickle.loads((folder / "request").read_bytes())).fulfil()
-    except (InputError, OSError) as error:
-        answer = {"error": str(error)}
-    (folder / "answer").write_text(json.dumps(answer))
-    return 0
-
-
-if __name__ == "__main__":
-    run_command(_serve)

@@ -8,7 +8,7 @@ from bench.core.spec import DATA, LEARNER
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel, or a checkout
 PARTS = [group for group in (*DATA, *LEARNER, "decision", "latent") if group != "split"]
-GROUPS = [*PARTS, "method", "experiment"]
+GROUPS = [*PARTS, "tracker", "method", "experiment"]
 
 
 def options(group: str, folders: list[Path]) -> list[str]:

@@ -1,20 +1,25 @@
 """A sweep from start to end: its folder, its runs, its report."""
 
 import contextlib
+import functools
 import importlib
 import json
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
+from bench.core.limits import available_cores
 from bench.core.store import MANIFEST, Store, write_json
+from bench.report.files import remove_report
 from bench.sweep import folders, identity
 from bench.sweep.compose.data_names import name_of
 from bench.sweep.plan import Problem, Run, Sweep
-from bench.sweep.workers.pool import START_METHOD, available_cores
+from bench.sweep.tracking import Tracking
+from bench.sweep.workers.pool import START_METHOD
 from bench.sweep.workers.runner import Runner
 
 MOST_PROBLEMS_SHOWN = 50
@@ -24,22 +29,25 @@ FAILURES = "failures"
 @dataclass(frozen=True)
 class Conducted:
     folder: Path
-    report: str | None  # for a terminal; None if no run has finished
+    finished: int  # runs
     problems: list[str]
 
 
-def conduct(sweep: Sweep, command: str) -> Conducted:
-    def reporter() -> Any:
-        """Its import takes seconds, which pass while the workers import torch."""
-        (module := importlib.import_module("bench.report.build")).check_extras(sweep.report["extras"])
-        return module
+def conduct(sweep: Sweep, command: str, report: bool = True, announce: Callable[[str], object] = str) -> Conducted:
+    """`announce` is given the report's answer and main tables, before its figures are drawn."""
 
-    with Runner(sweep, here=not sweep.launcher) as runner, contextlib.ExitStack() as claimed:
-        runs = runner.identify(meanwhile=reporter)
+    def import_the_report() -> None:
+        """That takes seconds, which pass while the workers import torch."""
+        if report:
+            importlib.import_module("bench.report.build").check_extras(sweep.report["extras"])
+
+    tracking = Tracking(sweep)
+    with Runner(sweep, not sweep.launcher, tracking.send) as runner, contextlib.ExitStack() as claimed:
+        runs = runner.identify(meanwhile=import_the_report)
         _check_baseline(sweep, runs)
         if pending := runner.pending(runs):
             runner.start_workers()
-        reporter()
+        import_the_report()
         runner.check(pending)
         if pending and sweep.launcher:
             from bench.sweep.workers.launch import Launcher
@@ -49,27 +57,36 @@ def conduct(sweep: Sweep, command: str) -> Conducted:
         data = folders.data_of(sweep)
         folder = claimed.enter_context(folders.claimed(sweep, _listed(sweep, runs), data))
         print(f"{len(runs)} runs: {len(runs) - len(pending)} stored, {len(pending)} to train.", file=sys.stderr)
+        if pending or not report:
+            remove_report(folder)  # it would pass for this sweep's
         problems: list[Problem] = []
         if pending:
-            reporter().remove_report(folder)  # it would pass for this sweep's, were that to fail or be stopped
             _write_manifest(folder, sweep, runs, data, command, ended=False)
             problems = launcher.launch(pending) if sweep.launcher else runner.train(pending)
         _write_manifest(folder, sweep, runs, data, command, ended=True)
         _write_schemas(folder, sweep, runs)
+        for run in runs:
+            tracking.send(run)  # those that were stored already, or were trained on a cluster
         failed = sum(not identity.stored_id(run, sweep.context) for run in runs)
         lines = _with_tracebacks(problems, folder / FAILURES)
         if failed:
             lines.append(f"Error: {failed} of {len(runs)} runs failed. The same command tries them again.")
-        processes = sweep.workers or available_cores()
-        if sweep.debug or sweep.launcher or START_METHOD == "spawn":  # the report's helpers are forked
-            processes = 1
-        return Conducted(folder, reporter().build_report(folder, processes) if failed < len(runs) else None, lines)
+        if report and failed < len(runs):
+            write_report(sweep, folder, announce)
+        return Conducted(folder, len(runs) - failed, lines)
+
+
+def write_report(sweep: Sweep, folder: Path, announce: Callable[[str], object] = str) -> None:
+    from bench.report.build import build_report
+
+    can_fork = not (sweep.debug or sweep.launcher or START_METHOD == "spawn")
+    build_report(folder, (sweep.workers or available_cores()) if can_fork else 1, announce)
 
 
 def conduct_and_print(sweep: Sweep, command: str) -> Conducted:
-    done = conduct(sweep, command)
-    if done.report:
-        print(f"{done.report}\n\nResults: {done.folder} (open report.html)", flush=True)
+    done = conduct(sweep, command, announce=functools.partial(print, flush=True))
+    if done.finished:
+        print(f"\nResults: {done.folder} (open report.html)", flush=True)
     show_problems(done.problems)
     return done
 

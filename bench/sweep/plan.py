@@ -49,6 +49,7 @@ class Sweep:
     report: dict[str, Any]
     launcher: list[str]  # the overrides for Hydra itself
     name_is_given: bool = False  # else it is the experiment's
+    tracker: Config = field(default_factory=dict)
 
     @property
     def output_dir(self) -> Path:

@@ -24,3 +24,6 @@ trainer:
 protocol:
   image_mean: [0.0]  # that paper's code does not normalise
   image_std: [1.0]
+report:
+  baseline: er
+  extras: [continual]

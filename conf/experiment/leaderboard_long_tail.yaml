@@ -9,4 +9,4 @@ sweep:
   - seed=0 method=onpro  # over an hour on one core, in float32
 report:
   baseline: delta
-  extras: [long_tail]
+  extras: [long_tail, continual]

@@ -18,6 +18,6 @@ sweep:
   - imbalance=glob(*) trainer=incremental stream=shuffled
   - diversity=glob(*) trainer=incremental
   - stream=glob(*) trainer=incremental
-  - model=glob(*) imbalance.factors=[0.02] trainer=incremental
+  - model=glob(*,exclude=timm) imbalance.factors=[0.02] trainer=incremental
   - stream=drift latent=decoder latent.steps=20 trainer=incremental
   - dataset=mnist imbalance.factors=[0.002]

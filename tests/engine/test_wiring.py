@@ -46,6 +46,10 @@ AROUND = {
     "memory": "memory.size=40 imbalance.factors=[0.1,0.15] diversity.classes=3",
     "retrieval=mir": "memory.size=40 trainer.replay_size=3 retrieval.candidates=6",
     "learner=prototypes": "learner.per_class=2 learner.shrinkage=0.9",
+    "learner=mosaic": "learner.filters=2",
+    "learner=onpro": "learner.projection=4 learner.mixup=0.9 learner.feedback=0.8 trainer.batch_size=5",
+    "imbalance.order": "stream=tasks",
+    "stream=domains": "learner=slda",
     "learner=randumb": "learner.width=20",
     "learner=river": "+learner.estimator.n_models=2",
     "model=convnet": "model.channels=[2] model.hidden=[4]",
@@ -60,7 +64,9 @@ OTHER = {
     "evict": "any_full", "clustering": "kmeans", "every": 25, "size": 30, "minority": 3, "factors": [0.06],
     "latent": "features", "any_full": "largest", "kmeans": "spectral", "rho": 1.0, "samples": 2, "refit_every": 3,
     "rate": 1.0, "estimator": {"_target_": "sklearn.naive_bayes.GaussianNB"}, "strength": 1e4,
-    "joined": "separate", "positive": "3", "costs": {"3": {"0": 1e9}},
+    "joined": "separate", "float32": "bfloat16", "paper": "augment", "nearest": "down", "permuted": "rotated",
+    "positive": "3", "costs": {"3": {"0": 1e9}},
+    "imbalance.order": "head_first",
     "_target_": None, "device": None, "engine": None,  # what runs and where; test_cohorts.py covers the engines
 }  # fmt: skip
 # The files of the other data sets and the hub's encoders are in tests/data.
@@ -68,7 +74,7 @@ OPTIONS = [
     (g, o)
     for g in PARTS
     for o in options(g, [CONF])
-    if g != "dataset" and (g, o) not in [("encoder", "text"), ("encoder", "image")]
+    if g != "dataset" and (g, o) not in [("encoder", "text"), ("encoder", "image"), ("model", "timm")]
 ]
 CANNOT_MATTER = {
     ("memory", "none", "memory.size"),
@@ -124,7 +130,7 @@ def outcome_of(line):
 @pytest.mark.parametrize(("group", "option", "key"), KEYS)
 def test_every_key_changes_the_result(group, option, key):
     changed = copy.deepcopy(configs(line := line_for(group, option, key))[0])
-    assign(changed, key, another(key.rpartition(".")[2], select(changed, key)))
+    assign(changed, key, OTHER.get(key) or another(key.rpartition(".")[2], select(changed, key)))
     assert outcome(changed) != outcome_of(line)
 
 

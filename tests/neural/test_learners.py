@@ -30,7 +30,7 @@ TORCH_LEARNERS = [
     for name in LEARNERS
     if issubclass(target_of("learner", configs(f"learner={name}")[0]["learner"]), bench.Learner)
 ]
-LIGHT = {"randumb": "learner.width=100", "river": "+learner.estimator.n_models=2"}
+LIGHT = {"mosaic": "learner.filters=2", "randumb": "learner.width=100", "river": "+learner.estimator.n_models=2"}
 BRIEF = f"{SMALL} memory=cbrs model.hidden=[12] imbalance.factors=[0.08] trainer.lr=0.01"
 
 

@@ -30,17 +30,18 @@ def curves(results: Tables) -> Iterator[Section]:
     if results.in_time:
         note = "On the rows since the previous point, with the classes that they hold."
     if metric not in results.curves:
-        metric = "accuracy" if metric == "average_accuracy" else "balanced_accuracy"
-        if results.metric not in ("average_accuracy", "windowed_balanced"):
+        metric = "accuracy" if metric in ("average_accuracy", "anytime_accuracy") else "balanced_accuracy"
+        if results.metric not in ("average_accuracy", "anytime_accuracy", "windowed_balanced"):
             note += f" A run stores its {spoken(results.metric)} only as a whole."
     if results.in_time and metric == "balanced_accuracy":
         table = table.merge(_steadier(results), on=["run_id", "checkpoint"], suffixes=("_of_one", ""))
         table["checkpoint"] = table["window"]
     yield _figure(results, "curves", f"{capitalised(metric)} along the stream", table, metric, f"{note} {PLACE}")
+    if not results.in_time and (follows_time(results) or "continual" in results.manifest["report"]["extras"]):
+        note = f"The anytime accuracy is the area under this curve. {PLACE}"
+        yield _figure(results, "seen", "Accuracy on the classes seen so far", table, "seen_accuracy", note)
     if not follows_time(results):
         return
-    if not results.in_time:
-        yield _figure(results, "seen", "Accuracy on the classes seen so far", table, "seen_accuracy", PLACE)
     table = results.joined(results.class_curves)
     table["line"] = table["variant"].where(table["variant"] != "", table["label"])
     if table["data_set"].nunique() > MOST_DATA_SETS:

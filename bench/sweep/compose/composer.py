@@ -19,9 +19,9 @@ from bench.sweep.compose.values import RUN_KEYS, for_seeds, resolve, with_values
 from bench.sweep.context import Context
 from bench.sweep.plan import Run, Sweep
 
-WHOLE_SWEEP = ["output_dir", "workers", "jobs", "debug", "save"]
+WHOLE_SWEEP = ["output_dir", "workers", "jobs", "debug", "save", "tracker"]
 REPORT_KEYS: dict[str, Any] = {"baseline": str, "extras": list[str], "classes": list[str | int]}
-REPORT_KEYS |= {"marked": list[str], "marked_note": str}
+REPORT_KEYS |= {"marked": list[str], "marked_note": str, "names": dict[str, str]}
 REPORT_KEYS["metric"] = Literal[tuple(name for name, metric in METRICS.items() if metric.can_rank)]
 
 
@@ -74,6 +74,7 @@ class Composer:
             debug=settings["debug"],
             report={**report, "baseline_given": any(argument.startswith("report.baseline=") for argument in command)},
             launcher=for_hydra,
+            tracker=settings["tracker"] if settings["tracker"].get("_target_") else {},
             name_is_given=bool(settings["name"]),
         )
 

@@ -16,8 +16,8 @@ from bench.sweep.catalogue import PARTS
 from bench.sweep.compose import arguments, data_names
 
 RUN_KEYS = [*PARTS, "seed", "split"]
-SWEEP_KEYS = ["output_dir", "name", "workers", "jobs", "debug", "save", "repeats", "report", "sweep"]
-TEXT_KEYS = {"name", "output_dir", "encoder.name"}
+SWEEP_KEYS = ["output_dir", "name", "workers", "jobs", "debug", "save", "repeats", "tracker", "report", "sweep"]
+TEXT_KEYS = {"name", "output_dir", "encoder.name", "model.name", "tracker.folder", "tracker.experiment"}
 TEXT_KEYS |= {f"dataset.{key}" for key in ("path", "test_path", "schema", "sheet", "time_format")}
 TEXT_KEYS |= {f"dataset.{key}" for key in ("label", "subclass", "text", "time", "label_time", "group")}
 ABSENT: Any = object()

@@ -5,7 +5,7 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.options import Config, Count, checked
-from bench.core.spec import select
+from bench.core.spec import BACKBONE, select
 from bench.data.imbalance import class_index
 from bench.tables.values import as_number
 
@@ -30,6 +30,7 @@ def effective(config: Config) -> Config:
         "trainer.head": target("learner") in ("bench.SCR", "bench.DELTA"),
         "trainer.pretrain": no_drift,
         "trainer.remember_pretraining": no_drift or no_memory,
+        "model.rank": target("model") == BACKBONE and select(config, "model.train") != "lora",
         "stream.cycles": drift and select(config, "stream.schedule") != "recurring",
         "stream.checkpoints": (drift or no_drift) and own_checkpoints,
         "evaluation.every": offline,

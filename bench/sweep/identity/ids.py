@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.core.options import Config, nested_targets
 from bench.core.recipe import named_code
-from bench.core.spec import NETWORK, NETWORK_GROUPS, digest, used
+from bench.core.spec import BACKBONE, NETWORK, NETWORK_GROUPS, digest, used
 from bench.core.store import Store, read_json, write_json
 from bench.core.targets import LIBRARIES
 from bench.data.loading import load_dataset
@@ -27,7 +27,7 @@ class Description:
     uses: tuple[str, ...] = NETWORK_GROUPS
     fingerprint: str | None = None  # of the encoded data
     sources: tuple[Source, ...] = ()
-    installed: tuple[str, ...] = ()  # hashes of the installed packages that hold its targets
+    installed: tuple[str, ...] = ()  # hashes of the installed packages that hold its targets, and of pretrained weights
     can_use_gpu: bool = True
     varies_by_seed: bool = True
 
@@ -43,7 +43,8 @@ def foreign(names: Iterable[str]) -> list[str]:
 
 
 def needs_description(config: Config) -> bool:
-    return bool(config["learner"].get("_target_") != NETWORK or config["encoder"] or foreign(targets(config)))
+    is_pretrained = config["encoder"] or config["model"].get("_target_") == BACKBONE
+    return bool(config["learner"].get("_target_") != NETWORK or is_pretrained or foreign(targets(config)))
 
 
 def request(config: Config) -> str:

@@ -58,10 +58,6 @@ class RowCounter:
             self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def preload(modules: list[str]) -> None:
     """Call it before a pool starts. Under forkserver, the modules are then imported once for all workers."""
     # One thread per worker keeps sums in the same order, whatever the number of workers.

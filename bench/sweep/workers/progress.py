@@ -1,11 +1,15 @@
-"""A bar that counts rows, so that it moves during a long run too."""
+"""A bar that counts rows, so that it moves during a long run too. A file or a pipe gets a few lines instead."""
 
+import sys
 from collections.abc import Callable
 from typing import Self
 
 from tqdm import tqdm
 
+from bench.core.cli import is_watched
 from bench.sweep.plan import Run
+
+LINES = 4
 
 
 class ProgressBar:
@@ -14,15 +18,17 @@ class ProgressBar:
     def __init__(self, title: str, runs: list[Run], rows_of: Callable[[Run], int], hidden: bool) -> None:
         self._rows_of, self._runs, self._ended = rows_of, len(runs), 0
         self._counted: dict[str, int] = {}  # by the id of a cohort's first run
+        self._title, self._total, self._lines = title, sum(map(rows_of, runs)), 0
+        self._is_piped = not hidden and bool(runs) and not is_watched()
         self._bar = tqdm(
-            total=sum(map(rows_of, runs)),
+            total=self._total,
             desc=title,
             unit=" rows",
             unit_scale=True,
             smoothing=0,
             miniters=0,
             postfix=self._runs_in_words(),
-            disable=hidden or not runs,
+            disable=hidden or not runs or self._is_piped,
         )
 
     def __enter__(self) -> Self:
@@ -36,6 +42,10 @@ class ProgressBar:
         rows = min(rows, sum(map(self._rows_of, cohort)))
         self._bar.update(rows - self._counted.get(cohort[0].id, 0))
         self._counted[cohort[0].id] = rows
+        share = sum(self._counted.values()) / max(self._total, 1)
+        if self._is_piped and int(share * LINES) > self._lines:
+            self._lines = int(share * LINES)
+            print(f"{self._title}: {share:.0%}, {self._runs_in_words()}", file=sys.stderr, flush=True)
 
     def ended(self, cohort: list[Run]) -> None:
         self._ended += len(cohort)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from bench.core.errors import InputError
+from bench.core.limits import available_cores
 from bench.core.options import Config, checked
 from bench.core.placement import Widths
 from bench.core.spec import NETWORK_GROUPS, digest, select, used
@@ -20,7 +21,7 @@ from bench.sweep.plan import Problem, Run, Sweep, Workload
 from bench.sweep.repeats import repeated
 from bench.sweep.sources import Source, code_hash
 from bench.sweep.workers.cluster import asks_for_gpus, is_remote
-from bench.sweep.workers.pool import Failure, OneProcess, Pool, available_cores
+from bench.sweep.workers.pool import Failure, OneProcess, Pool
 from bench.sweep.workers.progress import ProgressBar
 from bench.sweep.workers.start import WORKER, is_on_cpu, prepare_workers
 
@@ -28,8 +29,9 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, sweep: Sweep, here: bool = True) -> None:
+    def __init__(self, sweep: Sweep, here: bool = True, on_stored: Callable[[Run], object] = id) -> None:
         """`here` is false where the runs are only checked, and cluster jobs will train them."""
+        self._on_stored = on_stored
         self._sweep, self._context, self._here = sweep, sweep.context, here
         self._store, self._closing = Store(sweep.output_dir), contextlib.ExitStack()
         self._started: Pool | OneProcess | None = None
@@ -170,6 +172,8 @@ class Runner:
                     problems.append(Problem(f"Run {run} is left out: {changed} changed while the sweep ran."))
                 elif result.problem:
                     problems.append(Problem(f"Run {run} {result.problem}"))
+                if ids.stored_id(run, self._context):
+                    self._on_stored(run)
         return problems
 
     def _work(

@@ -15,9 +15,17 @@ def is_on_cpu(sweep: Sweep) -> bool:
     return all(run.config["trainer"].get("device") == "cpu" for run in sweep.runs)
 
 
+def kind_of_workers(sweep: Sweep) -> tuple[bool, bool]:
+    """What `prepare_workers` settles for good: whether they see no GPU, and whether they have torch imported."""
+    return is_on_cpu(sweep), any(module.startswith("bench.neural.") for module in _learner_modules(sweep))
+
+
+def _learner_modules(sweep: Sweep) -> list[str]:
+    return sorted({public_names().get(run.config["learner"].get("_target_"), "") for run in sweep.runs} - {""})
+
+
 def prepare_workers(sweep: Sweep) -> None:
-    if is_on_cpu(sweep):
+    on_cpu, needs_torch = kind_of_workers(sweep)
+    if on_cpu:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # torch's optimizers would else ask the driver at every step
-    modules = {public_names().get(run.config["learner"].get("_target_"), "") for run in sweep.runs} - {""}
-    needs_torch = any(module.startswith("bench.neural.") for module in modules)
-    pool.preload([FIRST, WORKER, FOR_TORCH if needs_torch else ADAPTERS, *sorted(modules)])
+    pool.preload([FIRST, WORKER, FOR_TORCH if needs_torch else ADAPTERS, *_learner_modules(sweep)])

@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import Diverged, InputError
-from bench.core.options import Config
+from bench.core.options import Config, target_of
 from bench.core.placement import Widths, placed
-from bench.core.spec import DataSpec, used
+from bench.core.spec import BACKBONE, DataSpec, used
 from bench.core.store import Store
+from bench.data.encoding import content_digest
 from bench.data.loading import GENERATED, load_dataset
 from bench.data.scenario import make_scenario
 from bench.engine import check, train
@@ -48,12 +49,19 @@ def describe(configs: list[Config], context: Context) -> list[tuple[Description,
                     name.replace(":", ".").partition(".")[0] for name in ids.foreign(ids.targets(used(config, uses)))
                 }
                 installed = tuple(filter(None, map(_installed_hash, sorted(packages))))
+                installed += _pretrained_weights(used(config, uses)["model"])
         # A user's code may draw from the global generators, and a generated stream differs from seed to seed.
         if packages or config["dataset"].get("_target_") == GENERATED:
             needs = replace(needs, widths=Widths())
         description = Description(uses, fingerprint, tuple(sources), installed, needs.can_use_gpu, varies)
         found.append((description, Workload(needs, *rows), notes))
     return found
+
+
+def _pretrained_weights(model: Config | None) -> tuple[str, ...]:
+    if not model or model.get("_target_") != BACKBONE:
+        return ()
+    return tuple(map(content_digest, target_of("model", model).weights(model["name"])))
 
 
 def _rows(config: Config) -> tuple[int, int]:

@@ -1,0 +1,1 @@
+_target_: null  # the store has every run already

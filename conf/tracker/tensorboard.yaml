@@ -1,0 +1,2 @@
+_target_: bench.sweep.trackers.TensorBoard
+folder: ${output_dir}/tensorboard

@@ -1,0 +1,2 @@
+_target_: two_rounds.one_common
+rest: 0.1

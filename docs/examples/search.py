@@ -1,0 +1,16 @@
+import optuna
+
+import bench
+
+SETTING = ["dataset=digits", "memory=cbrs", "memory.size=50"]
+
+
+def validation_accuracy(trial):
+    rate = trial.suggest_float("rate", 1e-4, 1e-2, log=True)
+    results = bench.run_sweep(*SETTING, f"trainer.lr={rate}", "split=validation", "seed=100-102", report=False)
+    return results.runs["accuracy"].mean()
+
+
+study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+study.optimize(validation_accuracy, n_trials=4)
+print(bench.run_sweep(*SETTING, f"trainer.lr={study.best_params['rate']}", "seed=0-2", "name=best"))
