@@ -142,9 +142,9 @@ class Trial:
 
     def ready_for_held_out(self, batches: int) -> Predictor:
         """Once it has learned that many batches."""
-        if self.harness and batches == len(self.schedule):
-            self.harness.end_stream()
         if len(self.scenario.held_out):
+            if self.harness and batches == len(self.schedule):
+                self.harness.end_stream(self.numbers(self.scenario.stream[[0, -1]]))
             learned = np.append(self.scenario.pretraining, self.schedule.ids[: self.schedule.rows_before(batches)])
             decisions.prepare_for_held_out(self.predictor, self.delivery, learned)
         return self.predictor

@@ -78,15 +78,15 @@ class Harness:
             self.learner.end_task(*self.tensors(rows, ids))
         self.parts.meter.forget_shapes()
 
-    def end_stream(self) -> None:
+    def end_stream(self, rows: np.ndarray) -> None:
         """Count work that is put off until the learner is asked, such as a solve: a second answer lacks it."""
         if type(self.learner) is Network and not self.learner.nearest_mean:
             return
-        meter, rng, totals = self.parts.meter, np.random.default_rng(0), [self.parts.meter.total]
+        meter, totals = self.parts.meter, [self.parts.meter.total]
         with devices.repeatable(), contextlib.suppress(Diverged):  # which the last checkpoint reports
-            for _ in range(2):
+            for row in rows:
                 with meter.counting():
-                    self.estimator.scores(rng.random((2, *self.samples.shape)))
+                    self.estimator.scores(row[None].copy())
                 totals.append(meter.total)
             meter.total -= 2 * (totals[2] - totals[1])
 

@@ -126,7 +126,9 @@ class Network(GradientLearner):
             rows = torch.from_numpy(np.flatnonzero(is_in_pass)).to(x.device)
             passed = rows if len(rows) > 1 else rows.repeat(2)  # batch norm cannot train on one row
             logits[rows] = self.model(x[passed]).float()[: len(rows)]
-        return logits[None]
+        # A padding row repeats a sample of the stream, and a loss may file logits by sample.
+        repeated = np.where(is_real, np.arange(len(part)), np.arange(len(part)) % np.count_nonzero(part == STREAM))
+        return logits[torch.from_numpy(repeated).to(x.device)][None]
 
     @functools.cached_property
     def flops_per_row(self) -> int:

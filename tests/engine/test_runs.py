@@ -150,7 +150,7 @@ def test_bytes_count_logits_centres_and_averages_and_cover_stays_within_a_quarte
         ("learner=agem memory=none", "from a memory"),
         ("learner=agem trainer=gdumb memory=greedy", "online trainer"),
         ("learner=lwf trainer=joint memory=none", "online trainer"),
-        ("learner=scr memory=none", "from the memory"),
+        ("learner=scr memory=none", "learns by replay"),
         ("learner=slda trainer=gdumb memory=greedy", "a learner that has a memory"),
         ("learner=sklearn learner.estimator._target_=sklearn.svm.SVC", "no classifier with partial_fit"),
         ("learner=sklearn +learner.estimator.typo=1", "Cannot build learner.estimator"),

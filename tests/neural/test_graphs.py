@@ -117,9 +117,9 @@ def test_a_step_reads_no_value_and_takes_no_tensor_from_the_host(keys, recording
     """Tensors on the meta device have no values. The data's scale is a constant, which a kernel gets as a number."""
     meta = torch.device("meta")
     monkeypatch.setattr("bench.neural.harness._resident", lambda data, shape, device: Resident(data.inputs, 16, meta))
-    one = Trial(spec(configs(f"{BRIEF} {GRAPH} trainer.shift=1 {keys}")[0]))
+    one = Trial(spec(configs(f"{BRIEF} {GRAPH} trainer.shift=1 stream=shuffled trainer.batch_size=8 {keys}")[0]))
     one.begin()
-    cohort_of([one]).advance(graphs.WARM_UP + 1)
+    cohort_of([one]).advance(len(one.schedule))
     tensors = [t for _, *call in recordings[0].operations for t in tree_leaves(call) if isinstance(t, Tensor)]
     assert {t.data_ptr() for t in tensors if not t.is_meta} == {one.harness.samples.resident._scale.data_ptr()}
 

@@ -26,7 +26,11 @@ class DERPlusPlus(Loss):
         # Logits are filed by sample id. Only stored samples are replayed, so this equals keeping them in the slots.
         index = batch.ids[..., None].expand_as(logits)
         drift = (logits - self.stored_logits.gather(1, index)).square().mean(dim=-1)
-        self.stored_logits.scatter_(1, index[:, : batch.stream_rows], logits.detach()[:, : batch.stream_rows])
+        rows = torch.arange(batch.stream_rows, device=logits.device) % batch.stream.sum(dim=1, keepdim=True).clamp(
+            min=1
+        )
+        own = logits.detach().gather(1, rows[..., None].expand(-1, -1, logits.shape[2]))  # padding repeats those rows
+        self.stored_logits.scatter_(1, index[:, : batch.stream_rows], own)
         labelled = batch.mean_weights(batch.stream) + self.beta * batch.mean_weights(batch.part == REPLAY + 1)
         distilled = self.alpha * batch.mean_weights(batch.part == REPLAY)
         return (labelled * batch.cross_entropy(logits) + distilled * drift).sum(dim=-1)

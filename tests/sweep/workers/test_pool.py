@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import composer, runs, write
 
+from bench.core.cli import WATCHED
 from bench.core.store import Store
 from bench.sweep.workers import pool
 from bench.sweep.workers.progress import ProgressBar
@@ -67,6 +68,7 @@ def test_a_spawned_worker_gives_this_process_s_result_and_moves_the_bar_within_a
     table = "x,label\n" + "".join(f"{row % 7},{row % 2}\n" for row in range(300))
     write(tmp_path, {"d.csv": table, "slow.py": SLOW, "learner/slow.yaml": "_target_: slow.Slow"})
     monkeypatch.setattr(pool, "START_METHOD", "spawn")
+    monkeypatch.setenv(WATCHED, "1")
     spawned = trained(f"output_dir={tmp_path / 'spawned'}")
     shown = re.findall(r"([\d.]+)/300 .*?(\d)/1 runs", capsys.readouterr().err)
     assert [rows for rows, ended in shown if ended == "0" and 0 < float(rows) < 300]
@@ -74,7 +76,8 @@ def test_a_spawned_worker_gives_this_process_s_result_and_moves_the_bar_within_a
     np.testing.assert_equal(spawned, trained(f"output_dir={tmp_path / 'here'}", "debug=true"))
 
 
-def test_the_bar_ends_full_after_a_restart_and_after_more_or_fewer_rows_than_expected(capsys):
+def test_the_bar_ends_full_after_a_restart_and_after_more_or_fewer_rows_than_expected(capsys, monkeypatch):
+    monkeypatch.setenv(WATCHED, "1")
     cohort = runs("dataset=digits seed=0-1")
     with ProgressBar("train", cohort, lambda run: 100, hidden=False) as bar:
         bar.reached(cohort, 150)
@@ -83,3 +86,12 @@ def test_the_bar_ends_full_after_a_restart_and_after_more_or_fewer_rows_than_exp
             bar.reached([run], rows)
             bar.ended([run])
     assert re.search(r"200/200 .*2/2 runs\]\n$", capsys.readouterr().err)
+
+
+def test_a_pipe_gets_four_lines_in_place_of_the_bar(capsys):
+    cohort = runs("dataset=digits seed=0-1")
+    with ProgressBar("train", cohort, lambda run: 100, hidden=False) as bar:
+        for rows in range(200):
+            bar.reached(cohort, rows)
+        bar.ended(cohort)
+    assert capsys.readouterr().err == "".join(f"train: {n}%, {2 * (n == 100)}/2 runs\n" for n in (25, 50, 75, 100))
