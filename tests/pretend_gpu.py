@@ -84,6 +84,9 @@ def pretend_gpu():
     with (
         mock.patch("torch.cuda.device", lambda device: contextlib.nullcontext()),
         mock.patch("torch.cuda.get_device_name", lambda device: "pretended"),
+        mock.patch.multiple(
+            "torch.cuda", get_rng_state=mock.DEFAULT, set_rng_state=mock.DEFAULT, manual_seed=mock.DEFAULT
+        ),
         mock.patch("bench.neural.stacks.cohorts.WIDEST_STACK", 2),
         PretendGpu(),
     ):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from bench.core.errors import InputError
+from bench.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 WATCHED = "SKEWBENCH_WATCHED"  # set for a process whose caller passes its output on to a terminal or a notebook
 
@@ -39,8 +39,9 @@ def run_command(main: Callable[[], int]) -> NoReturn:
         sys.exit(code)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
-    except OSError as error:
-        print(f"Error: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
+    except (OSError, MemoryError) as error:
+        remedy = f"{error}. Check the path, its permissions and the free space."
+        print(f"Error: {OUT_OF_MEMORY if is_out_of_memory(error) else remedy}", file=sys.stderr)
     except KeyboardInterrupt:
         print("\nStopped. Finished runs are kept; the same command goes on from there.", file=sys.stderr)
         sys.exit(130)

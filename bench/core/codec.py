@@ -24,7 +24,7 @@ class Storable:
 
 
 class Writer:
-    """Lays a value out. Whatever is not plain or Storable is pickled."""
+    """Encodes a value as a layout and arrays. Whatever is not plain or Storable is pickled."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
@@ -88,7 +88,7 @@ class Writer:
 
 
 class PlainWriter(Writer):
-    """For state that must never hold a pickle."""
+    """A Writer for state that must never hold a pickle."""
 
     def other(self, value: Any) -> Any:
         raise InputError(f"A {type(value).__name__} cannot be saved. Use numbers, arrays, lists, sets and dicts.")
@@ -176,7 +176,7 @@ class Reader:
 
 
 class _Unpickler(pickle.Unpickler):
-    """A user's subclass of a built-in learner is pickled with our classes inside, which may have moved since."""
+    """Finds skewbench's classes where they have moved since a user's subclass was pickled."""
 
     def find_class(self, module: str, name: str) -> Any:
         if tag := FORMAT_1_TAGS.get(f"{module}:{name}"):

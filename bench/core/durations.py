@@ -8,7 +8,7 @@ from bench.core.errors import InputError
 
 @functools.cache
 def seconds(text: str, key: str) -> float:
-    """`key` names the setting in a message.
+    """A duration such as 24h in seconds. `key` names the setting in an error message.
 
     >>> seconds("1d 30min", "every")
     88200.0

@@ -1,8 +1,18 @@
+import errno
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ContextDecorator, contextmanager
 from typing import Any, NamedTuple
 
 MOST_PROBLEMS = 20
+OUT_OF_MEMORY = "There is not enough memory. Close other programs, lower `workers`, or use a part of the data."
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether the error means a lack of memory. torch raises a RuntimeError for it, and the system an OSError."""
+    is_torchs = isinstance(error, RuntimeError) and any(
+        text in str(error) for text in ("allocate memory", "out of memory")
+    )
+    return isinstance(error, MemoryError) or is_torchs or getattr(error, "errno", None) == errno.ENOMEM
 
 
 class Setting(NamedTuple):
@@ -77,7 +87,10 @@ class Problems(InputError):
 
 
 class worded(ContextDecorator):
-    """For an entry point whose users do not write `dataset.KEY`. A generator would slow each prediction."""
+    """Rewords the remedies of InputErrors, for an entry point whose users do not write `dataset.KEY`.
+
+    It is a class, since a generator-based context manager would slow each prediction.
+    """
 
     def __init__(self, wording: Wording) -> None:
         self.wording = wording

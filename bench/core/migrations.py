@@ -1,4 +1,4 @@
-"""What brings a run that an earlier version stored into today's form. The files themselves are never changed."""
+"""Migrations of runs that an earlier version stored. They work in memory, and never change the files."""
 
 import re
 from typing import Any

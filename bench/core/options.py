@@ -81,7 +81,7 @@ def nested_targets(value: Any) -> list[str]:
 
 
 def _built(key: str, value: Any) -> Any:
-    """As hydra.utils.instantiate would, which does not know a notebook's classes."""
+    """Instantiate nested options, as hydra.utils.instantiate would. That cannot find a notebook's classes."""
     if isinstance(value, list):
         return [_built(key, item) for item in value]
     if not isinstance(value, dict):
@@ -98,7 +98,7 @@ def _built(key: str, value: Any) -> Any:
 
 
 def _wants_config(annotation: Any) -> bool:
-    """An argument that may be a dict gets its nested `_target_` as written."""
+    """Whether an argument may be a dict. If so, it gets its nested `_target_` as written, not instantiated."""
     if get_origin(annotation) in (Union, UnionType):
         return any(map(_wants_config, get_args(annotation)))
     kind = get_origin(annotation) or annotation

@@ -12,7 +12,7 @@ from bench.core.targets import public_names
 
 @dataclass(frozen=True)
 class ConfigOfYourOwnCode:
-    """Not Storable. It is therefore pickled, and loads only from a file that the user trusts."""
+    """Options that name a user's code. It is not Storable, so it is pickled and loads only from a trusted file."""
 
     options: Config
 

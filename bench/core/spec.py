@@ -22,7 +22,7 @@ def digest(value: Any) -> str:
 
 
 class FrozenOption(Option):
-    """It hands out copies, so that no target can change a run through a list or a dict among its keys."""
+    """An immutable config option. It hands out copies, so that no list or dict in it can be changed."""
 
     __slots__ = ("_keys",)
 
@@ -76,7 +76,7 @@ class DataSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class RunSpec:
-    """A group that the learner does not use is None."""
+    """All that decides a run. A group that the learner does not use is None."""
 
     data: DataSpec
     learner: FrozenOption
@@ -111,13 +111,13 @@ class RunSpec:
 
     @property
     def learner_groups(self) -> Config:
-        """As plain copies, which a predictor can save."""
+        """The learner's options as plain copies, which a predictor can save."""
         options = {group: getattr(self, group) for group in LEARNER}
         return {group: None if option is None else dict(option) for group, option in options.items()}
 
     @property
     def cohort(self) -> str:
-        """Equal for runs that can take their steps side by side: one learner on the same samples, in any order."""
+        """A key that is equal for runs that can train side by side: one learner on the same samples, in any order."""
         data = self.data
         samples = [data.dataset, data.encoder, data.split, data.diversity, data.evaluation]
         return digest([samples, self.learner_groups, self.pretraining, self.latent])

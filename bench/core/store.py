@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shutil
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +12,9 @@ from tokenize import TokenError
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
-from bench.core.errors import InputError
+from bench.core.errors import InputError, is_out_of_memory
 from bench.core.migrations import migrated_facts
 
 FORMAT = 3
@@ -83,6 +83,8 @@ def reading(folder: Path) -> Iterator[None]:
     except InputError:
         raise
     except DAMAGE as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
         raise InputError(f"The run in {folder} is damaged ({error}). Delete that folder to train it again.") from None
 
 
@@ -97,8 +99,18 @@ class Store:
         return run_id in self and all(self.saved(run_id, SAVED_AS[name]) is not None for name in save)
 
     def save(self, run_id: str, record: Record) -> None:
-        draft = self.folder / f".{uuid.uuid4().hex}"
-        draft.mkdir(parents=True)
+        """Store a run atomically. The draft is named after the run, so saving again removes that of a killed save."""
+        with self.locked():
+            shutil.rmtree(draft := self.folder / f".{run_id}.draft", ignore_errors=True)
+            draft.mkdir()
+            self._save(run_id, record, draft)
+
+    def locked(self) -> FileLock:
+        """The lock for writing to the store. Reading needs none."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder.parent / ".runs.lock")
+
+    def _save(self, run_id: str, record: Record, draft: Path) -> None:
         try:
             write_json(draft / "run.json", record.facts)
             for name, arrays in {"arrays": record.arrays, **record.saved}.items():
@@ -136,7 +148,8 @@ class Store:
 
 
 def write_json(file: Path, content: dict[str, Any]) -> None:
-    draft = file.with_name(f".{uuid.uuid4().hex}")
+    """Write the file atomically. The caller holds the lock of its folder."""
+    draft = file.with_name(f".{file.name}.draft")
     draft.write_text(json.dumps({"format": FORMAT, **content}, ensure_ascii=False) + "\n", encoding="utf-8")
     draft.replace(file)
 

@@ -67,6 +67,8 @@ def _read(file: Path) -> Arrays | None:
     try:
         with file.open("rb") as content, np.load(content, allow_pickle=False) as stored:
             return dict(stored)
+    except MemoryError:
+        raise
     except Exception:  # the archive's checksums find any damage, but it surfaces as many kinds of error
         return None
 

@@ -19,7 +19,7 @@ def with_room(notes: np.ndarray, rows: int, limit: int) -> np.ndarray:
 
 
 class Books:
-    """Seeded picks index into these lists, so their order counts: slots ascend, and classes go by first storage."""
+    """An index of slots by class. Seeded picks depend on its order: slots ascend, and classes go by first storage."""
 
     def __init__(self, size: int, classes: Iterable[int] = ()) -> None:
         self.size, self.stored, self.most = size, 0, 0
@@ -37,7 +37,7 @@ class Books:
             self._open(label)
 
     def write(self, slot: int, label: int) -> int | None:
-        """Returns the label that the slot had."""
+        """Give a slot a new label, and return the one that it had."""
         leaver = None
         if slot == self.stored:
             self.stored += 1
@@ -79,7 +79,7 @@ class Books:
         self.classes.append(label)
 
     def _recount(self, label: int) -> None:
-        """After the class has gained or lost one slot."""
+        """Update the index after the class has gained or lost one slot."""
         rank, before, after = self._rank_of[label], self.counts[label], len(self.slots[label])
         if before:
             _remove(self._tiers[before], rank)

@@ -56,7 +56,7 @@ class Policy:
         return range(stored)
 
     def inherit(self, earlier: Any, origins: np.ndarray, memory: "Buffer") -> None:
-        """Then take from the earlier policy what those offers could not tell. Slot i was its slot `origins[i]`."""
+        """After a resize, copy the earlier policy's remaining notes. Slot i was its slot `origins[i]`."""
 
 
 @dataclass(slots=True, eq=False)
@@ -122,7 +122,7 @@ class Buffer:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        """Features are flat; this is the shape that they came in."""
+        """The shape of a sample before it was flattened into features."""
         return self._storage.shape
 
     @property
@@ -190,7 +190,7 @@ class Buffer:
         return self._read("interference", slots)
 
     def incoming_labels(self) -> np.ndarray:
-        """Those of the stream batch for which a retrieval is drawing."""
+        """The labels of the stream batch for which a retrieval is drawing."""
         return self._storage.read("incoming", 0)
 
     def _read(self, signal: str, slots: Slots) -> Any:

@@ -24,13 +24,13 @@ class Blocks:
         return np.bincount(self.of_row, minlength=self.count)
 
     @property
-    def worth(self) -> float:
-        """How many independent blocks of equal size these stand for."""
-        return min(_equal_parts(self.sizes), self.most_independent)
+    def effective_count(self) -> float:
+        """The effective number of independent blocks of equal size."""
+        return min(_effective_count(self.sizes), self.most_independent)
 
 
 def cuts(row: np.ndarray, label: np.ndarray, group: np.ndarray | None, in_time: bool) -> dict[str, Blocks]:
-    """By the name of the unit: `time`, `group` or both, and else `row`.
+    """The ways to cut the rows into blocks, by their unit: `time`, `group` or both, and else `row`.
 
     >>> cuts(np.arange(20), np.arange(20) // 5 % 2, None, in_time=True)["time"].occasions.tolist()
     [2, 2]
@@ -39,7 +39,7 @@ def cuts(row: np.ndarray, label: np.ndarray, group: np.ndarray | None, in_time: 
     if in_time:
         starts = np.flatnonzero(np.diff(label.astype(np.int64), prepend=-1))
         # Spells as long as blocks tie neighbouring blocks together, so that only every other one counts.
-        independent = max(_equal_parts(np.diff(starts, append=len(label))), TIME_BLOCKS) / 2
+        independent = max(_effective_count(np.diff(starts, append=len(label))), TIME_BLOCKS) / 2
         found["time"] = Blocks(windows(len(label)), TIME_BLOCKS, np.bincount(label[starts]), independent)
     if group is not None:
         classes = int(label.max()) + 1
@@ -55,11 +55,11 @@ def windows(rows: int) -> np.ndarray:
     return np.repeat(np.arange(TIME_BLOCKS), sizes)
 
 
-def _equal_parts(sizes: np.ndarray) -> float:
-    """Kish's effective number."""
+def _effective_count(sizes: np.ndarray) -> float:
+    """Kish's effective sample size, for parts of these sizes."""
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
 def _scattered(ids: np.ndarray) -> np.ndarray:
-    """Fibonacci hashing fills the blocks evenly, and puts an id into the same block in every run."""
+    """Each id's block. Fibonacci hashing fills the blocks evenly, and gives an id the same block in every run."""
     return (ids.astype(np.uint64) * GOLDEN_RATIO // np.uint64(2**64 // SCATTERED_BLOCKS + 1)).astype(np.int64)

@@ -13,7 +13,7 @@ CALIBRATION_BINS = 10
 
 
 def log_metrics(log: PredictionLog, in_time: bool, stakes: Stakes | None = None) -> dict[str, float]:
-    """Those that a run must store, since its counts do not decide them. An undefined one is left out."""
+    """The metrics that a run must store, since its counts do not decide them. An undefined one is left out."""
     log = log.labelled()
     found: dict[str, float] = {}
     if in_time:
@@ -29,7 +29,7 @@ def log_metrics(log: PredictionLog, in_time: bool, stakes: Stakes | None = None)
 
 
 def recalls(label: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    """Of the classes that have rows, from 0 to 1."""
+    """The recall of each class that has rows, from 0 to 1."""
     support = np.bincount(label)
     return np.bincount(label, weights=label == prediction)[support > 0] / support[support > 0]
 

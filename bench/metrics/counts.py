@@ -1,4 +1,4 @@
-"""The metrics that counts by class decide, in percent, for a whole stack of evaluations at once."""
+"""Metrics that follow from counts by class, in percent. Each takes a whole stack of evaluations at once."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from bench.metrics.recall import percent
 
 
 class Counts(NamedTuple):
-    """The last axis runs over classes.
+    """Each class's hits, true rows and predicted rows. The last axis runs over classes.
 
     >>> counts = Counts(hits=np.array([8, 1]), support=np.array([8, 2]), predicted=np.array([9, 1]))
     >>> float(accuracy(counts)), float(balanced_accuracy(counts))
@@ -22,7 +22,7 @@ class Counts(NamedTuple):
 
 
 def count(label: np.ndarray, prediction: np.ndarray, part: np.ndarray, shape: tuple[int, int]) -> Counts:
-    """Of the shape (parts, classes). `part` numbers each row's part. A negative prediction names no class."""
+    """Counts of the shape (parts, classes). `part` numbers each row's part. A negative prediction names no class."""
 
     def tally(classes: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
         cells = part[rows].astype(np.int64) * shape[1] + classes[rows]
@@ -32,12 +32,12 @@ def count(label: np.ndarray, prediction: np.ndarray, part: np.ndarray, shape: tu
 
 
 def count_by_window(label: np.ndarray, prediction: np.ndarray, classes: int) -> Counts:
-    """In ten equal windows."""
+    """Counts for each of ten equal windows."""
     return count(label, prediction, windows(len(label)), (TIME_BLOCKS, classes))
 
 
 def mean_of_defined(values: np.ndarray) -> np.ndarray:
-    """Over the last axis; NaN, without a warning, where no value is defined."""
+    """The mean over the last axis, without NaNs. It is NaN, with no warning, where all values are."""
     defined = np.count_nonzero(~np.isnan(values), axis=-1)
     return np.nansum(values, axis=-1) / np.where(defined > 0, defined, np.nan)
 

@@ -9,7 +9,7 @@ from bench.metrics.blocks import Blocks
 
 @dataclass(frozen=True, eq=False)
 class Stakes:
-    """What a decision was made for. The learner's own has none."""
+    """The flagged class or the costs that a decision rule was given. `decision=learner` has neither."""
 
     positive: int | None = None  # the class that a budget flags
     costs: np.ndarray | None = None  # by true class and decision
@@ -30,7 +30,7 @@ def precision_at_budget(decisions: Decisions) -> np.ndarray:
 
 
 def cost(decisions: Decisions) -> np.ndarray:
-    """Of a row, on average."""
+    """The mean cost of a row."""
     if (costs := decisions.stakes.costs) is None:
         return np.full(1, np.nan)
     return _mean(costs[decisions.label, decisions.prediction], np.ones(len(decisions.label), bool), decisions.blocks)

@@ -9,7 +9,10 @@ from bench.metrics.recall import Recalls, by_class, defined_mean, forgetting
 
 
 class History:
-    """From a run's stored counts. The first axis runs over checkpoints, after a row for how pre-training left it."""
+    """A run's recalls and counts over time.
+
+    The first axis has the state after pre-training, and then each checkpoint.
+    """
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         class_of, confusion, self.shares = arrays["class_of"], arrays["confusion"], arrays["shares"]
@@ -73,7 +76,7 @@ def anytime_accuracy(run: History) -> float:
 
 
 def thirds(class_rows: np.ndarray) -> np.ndarray:
-    """Of each class: 0 in the head, 1 in the middle and 2 in the tail. Of classes with as many rows, the first leads.
+    """Each class's third: 0 is the head, 1 the middle and 2 the tail. Of classes with as many rows, the first leads.
 
     >>> thirds(np.array([5, 500, 50, 40, 400, 4, 300])).tolist()
     [2, 0, 1, 1, 0, 2, 0]
@@ -82,7 +85,7 @@ def thirds(class_rows: np.ndarray) -> np.ndarray:
 
 
 def third_accuracy(run: History, third: int) -> float:
-    """The mean recall of its classes. Fewer than three classes, or equally common ones, have no thirds."""
+    """The mean recall of a third's classes. Fewer than three classes, or equally common ones, have no thirds."""
     if len(run.class_rows) < 3 or np.ptp(run.class_rows) == 0:
         return np.nan
     return defined_mean(run.totals.classes[-1][thirds(run.class_rows) == third])
@@ -101,5 +104,5 @@ def last_label_balanced(run: History) -> float:
 
 
 def _along_the_stream(run: History) -> np.ndarray:
-    """One checkpoint makes no course."""
+    """The accuracy on the classes seen, at each checkpoint. It is NaN for a run with a single one."""
     return run.seen_accuracy[1:] if len(run.seen_accuracy) > 2 else np.array([np.nan])

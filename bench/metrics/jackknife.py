@@ -1,4 +1,4 @@
-"""Each metric of a log, with what it would be without each block of rows."""
+"""The block jackknife: each metric of a log, computed again without each block of rows."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
@@ -12,11 +12,11 @@ from bench.metrics.registry import OfCounts, OfDecisions, OfScores, OfWindows, o
 from bench.metrics.scores import Scores, ranked_classes
 from bench.metrics.uncertainty import Estimate, Estimates
 
-UNSEEN = 3  # the rule of three: what did not happen on n occasions may still have a chance of 3 / n
+RULE_OF_THREE = 3  # what did not happen on n occasions may still have a chance of 3 / n
 
 
 class Jackknife:
-    """Of a log's labelled rows.
+    """Jackknife estimates for the metrics of a log's labelled rows.
 
     >>> label = np.arange(200) % 2
     >>> log = PredictionLog(["a", "b"], np.arange(200), label, prediction=np.zeros_like(label))
@@ -35,7 +35,9 @@ class Jackknife:
     def estimates(
         self, stored: Mapping[str, np.ndarray] | None = None, of_counts: Collection[str] | None = None
     ) -> dict[str, Estimates]:
-        """By metric. Those of scores come from `stored`, which holds what `left_out_scores` returned.
+        """The estimates of each metric.
+
+        Those of scores come from `stored`, which holds what `left_out_scores` returned.
 
         `of_counts` names the metrics of counts that are wanted, if not all are.
         """
@@ -46,8 +48,8 @@ class Jackknife:
                 found.setdefault(name, {})[unit] = estimate
         return found
 
-    def independent_share(self) -> np.ndarray:
-        """By class, how many independent rows one of its rows is worth for the recall: 1 at most."""
+    def efficiency(self) -> np.ndarray:
+        """For each class's recall, its effective sample size over its number of rows. It is 1 at most."""
         hits, support, _ = self._total
         recall, share = hits / np.maximum(support, 1), np.ones(len(support))
         for unit in self._cuts.keys() - {"row"}:
@@ -56,9 +58,9 @@ class Jackknife:
             blocks = np.count_nonzero(counts.support, axis=0)
             scatter = ((counts.hits - recall * counts.support) ** 2).sum(axis=0) * blocks / np.maximum(blocks - 1, 1)
             with np.errstate(divide="ignore", invalid="ignore"):  # without scatter, each occasion counts once
-                worth = np.where(scatter > 1e-9, hits * (1 - recall) / scatter, occasions / support)
-                worth = np.where(blocks < TIME_BLOCKS / 2, np.fmin(worth, occasions / support), worth)
-            share = np.fmin(share, worth)
+                efficiency = np.where(scatter > 1e-9, hits * (1 - recall) / scatter, occasions / support)
+                efficiency = np.where(blocks < TIME_BLOCKS / 2, np.fmin(efficiency, occasions / support), efficiency)
+            share = np.fmin(share, efficiency)
         return share
 
     def _count(self, part: np.ndarray, parts: int) -> Counts:
@@ -68,10 +70,10 @@ class Jackknife:
         self, unit: str, stored: Mapping[str, np.ndarray], counted: list[OfCounts]
     ) -> Iterator[tuple[str, Estimate]]:
         blocks, counts = self._cuts[unit], self._counts[unit]
-        doubt = min(UNSEEN / blocks.occasions[self._rarest], 1)
+        doubt = min(RULE_OF_THREE / blocks.occasions[self._rarest], 1)
         for of_counts in counted:
             estimate = self._estimate(of_counts.formula, counts, blocks, doubt)
-            if estimate.unseen > 0 or not of_counts.sticks_at_zero:
+            if estimate.least_half_width > 0 or not of_counts.sticks_at_zero:
                 yield of_counts.name, estimate
         if self._windowed:
             by_window = self._count(blocks.of_row * TIME_BLOCKS + windows(len(self._log)), blocks.count * TIME_BLOCKS)
@@ -91,7 +93,7 @@ class Jackknife:
     def _estimate(
         self, metric: Callable[[Counts], np.ndarray], counts: Counts, blocks: Blocks, doubt: float
     ) -> Estimate:
-        """`doubt` is the share of the rarest class that might have gone the other way."""
+        """One metric's estimate. `doubt` is the share of the rarest class that could have gone the other way unseen."""
         total = Counts(*(part.sum(axis=0) for part in counts))
         value = metric(total)
         left_out = metric(Counts(*(whole - part for whole, part in zip(total, counts, strict=True))))
@@ -104,7 +106,7 @@ class Jackknife:
 
 
 def left_out_scores(log: PredictionLog, in_time: bool) -> dict[str, np.ndarray]:
-    """A few small arrays from which the metrics of scores get their intervals, so that no probability need be stored.
+    """The jackknife values of the metrics of scores. A run stores these, and so need store no probability.
 
     Each holds a metric on all rows, and then without each block.
     """
@@ -120,7 +122,7 @@ def left_out_scores(log: PredictionLog, in_time: bool) -> dict[str, np.ndarray]:
 
 
 def left_out_decisions(log: PredictionLog, in_time: bool, stakes: Stakes) -> dict[str, np.ndarray]:
-    """The like for the metrics of a decision."""
+    """As `left_out_scores`, for the metrics of a decision rule."""
     log, found = log.labelled(), {}
     for unit, blocks in cuts(log.row, log.label, log.group, in_time).items():
         for metric in of_kind(OfDecisions):

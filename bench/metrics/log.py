@@ -11,7 +11,7 @@ UNKNOWN = -1  # a label that has not arrived, or an answer that was not given
 
 @dataclass(frozen=True, eq=False)
 class PredictionLog:
-    """Each array has an entry a row. Labels and predictions are positions in `classes`."""
+    """Labels and predictions, with an entry a row in each array. Both are positions in `classes`."""
 
     classes: list[str]
     row: np.ndarray  # in the data, from 0
@@ -34,7 +34,7 @@ class PredictionLog:
         return self if known.all() else self[known]
 
     def frame(self) -> pd.DataFrame:
-        """With the columns row, time, label, prediction and p_CLASS, as far as the log has them."""
+        """The log as a DataFrame, with those that it has of the columns row, time, label, prediction and p_CLASS."""
         names = np.array([*self.classes, None], dtype=object)  # UNKNOWN picks the last
         columns = {"row": self.row}
         if self.time is not None:

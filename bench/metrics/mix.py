@@ -19,7 +19,7 @@ PARTS = 50
 
 @dataclass(frozen=True)
 class Shift:
-    """An answer is counted in a cell: its class, and perhaps whether it was confident."""
+    """Estimates the class shares from counts of answers. A cell is a predicted class, perhaps split by confidence."""
 
     reference: np.ndarray  # (cells, classes): labelled answers. Every class has some
     later: np.ndarray  # (cells,)
@@ -31,14 +31,20 @@ class Shift:
 
     @cached_property
     def _solver(self) -> np.ndarray:
-        """(classes, cells): from the cells' shares to the mix. It uses the predicted class alone."""
+        """The matrix (classes, cells) that maps the cells' shares to the classes'.
+
+        It uses the predicted class alone.
+        """
         by_answer = np.zeros((self.answer.max() + 1, self.reference.shape[1]))
         np.add.at(by_answer, self.answer, self._confusion)
         return np.linalg.pinv(by_answer, rcond=1e-9)[:, self.answer]
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Unbiased, so one may lie below 0. What the answers do not tell stays as in the reference."""
+        """The estimated class shares. They are unbiased, so one may lie below 0.
+
+        What the answers do not determine stays as in the reference.
+        """
         before = self.reference / self.reference.sum()
         return before.sum(axis=0) + self._solver @ (self.later / self.later.sum() - before.sum(axis=1))
 
@@ -49,12 +55,12 @@ class Shift:
 
     @cached_property
     def errors(self) -> np.ndarray:
-        """Of the shares, for independent rows."""
+        """The standard errors of the shares, for independent rows."""
         return self._standard_errors(self._solver)
 
     @cached_property
     def errors_if_steady(self) -> np.ndarray:
-        """Of the shares' change from the reference, if both samples have the reference's mix."""
+        """The standard errors of the shares' change, under the null that both samples have the reference's mix."""
         seen = self.reference.sum(axis=1) / self.reference.sum()
         variance = np.maximum(self._solver**2 @ seen - (self._solver @ seen) ** 2, 0)
         return np.sqrt(variance * (1 / self.reference.sum() + 1 / self.later.sum()))
@@ -72,7 +78,10 @@ class Shift:
         return np.union1d(self.answer[is_odd], classes[is_negative])
 
     def _standard_errors(self, weights: np.ndarray) -> np.ndarray:
-        """Of `weights` times the cells' shares. One more sample of each class allows for answers not yet seen."""
+        """The standard errors of `weights` times the cells' shares.
+
+        One more sample of each class allows for answers that were not yet seen.
+        """
         support, seen = self.reference.sum(axis=0), self.later / self.later.sum()
         confusion = (self.reference + 1 / len(self.later)) / (support + 1)
         of_later = (weights**2 @ seen - (weights @ seen) ** 2) / self.later.sum()

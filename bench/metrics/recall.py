@@ -15,7 +15,7 @@ def by_class(values: np.ndarray, class_of: np.ndarray) -> np.ndarray:
 
 
 class Recalls:
-    """Of one evaluation, or of a stack of them. The last axis runs over subclasses."""
+    """The recalls of one evaluation, or of a stack of them. The last axis runs over subclasses."""
 
     def __init__(self, hits: np.ndarray, support: np.ndarray, class_of: np.ndarray) -> None:
         self._hits, self.subclass_support, self._class_of = hits, support, class_of
@@ -37,7 +37,7 @@ class Recalls:
         return Recalls(np.concatenate([self._hits, later._hits]), support, self._class_of)
 
     def windows(self) -> "Recalls":
-        """From counts that add up along the stack to those of each step alone."""
+        """The recalls of each window alone, where the counts add up along the stack."""
         hits, support = (np.diff(counts, axis=0, prepend=0) for counts in (self._hits, self.subclass_support))
         return Recalls(hits, support, self._class_of)
 

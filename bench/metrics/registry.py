@@ -47,7 +47,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class OfCounts(Metric):
-    """The report computes it at every checkpoint."""
+    """A metric of counts by class. The report computes it at every checkpoint."""
 
     formula: Callable[[counts.Counts], np.ndarray]
     sticks_at_zero: bool = False  # where it then shows no error, and gets no interval
@@ -55,7 +55,7 @@ class OfCounts(Metric):
 
 @dataclass(frozen=True)
 class OfRecalls(Metric):
-    """The report computes it at every checkpoint."""
+    """A metric of recalls. The report computes it at every checkpoint."""
 
     formula: Callable[[recall.Recalls], np.ndarray]
     _: KW_ONLY
@@ -64,7 +64,7 @@ class OfRecalls(Metric):
 
 @dataclass(frozen=True)
 class OfHistory(Metric):
-    """The report computes it from all checkpoints."""
+    """A metric of all checkpoints together, which the report computes."""
 
     formula: Callable[[history.History], float]
     _: KW_ONLY
@@ -73,7 +73,7 @@ class OfHistory(Metric):
 
 @dataclass(frozen=True)
 class OfWindows(Metric):
-    """The run computes it from counts by window, and stores it."""
+    """A metric of counts by window. The run computes and stores it."""
 
     formula: Callable[[counts.Counts], np.ndarray]
     _: KW_ONLY
@@ -82,7 +82,7 @@ class OfWindows(Metric):
 
 @dataclass(frozen=True)
 class OfScores(Metric):
-    """The run computes and stores it, since it does not keep its probabilities."""
+    """A metric of probabilities. The run computes and stores it, since it does not keep them."""
 
     formula: Callable[[scores.Scores], np.ndarray]
     reach: float = 0  # of one class, between chance and perfect
@@ -92,7 +92,7 @@ class OfScores(Metric):
 
 @dataclass(frozen=True)
 class OfDecisions(Metric):
-    """The run computes and stores it, since it alone knows what its decision was made for."""
+    """A metric of a budget or of costs. The run computes and stores it, since only the run knows them."""
 
     formula: Callable[[decisions.Decisions], np.ndarray]
     reach: float = 0  # as for the metrics of scores
@@ -100,7 +100,7 @@ class OfDecisions(Metric):
 
 @dataclass(frozen=True, kw_only=True)
 class Fact(Metric):
-    """The engine records it under this name."""
+    """A measurement that the engine records under this name, such as the seconds."""
 
     interval: IntervalRule = IntervalRule.SEEDS
 
@@ -152,5 +152,5 @@ def of_kind(kind: type[Kind]) -> list[Kind]:
 
 
 def described(name: str) -> Metric:
-    """Any other column, such as a curve's, is a plain percentage."""
+    """The metric of a column. One that is not listed, such as a curve's, is a plain percentage."""
     return METRICS.get(name) or Metric(name)

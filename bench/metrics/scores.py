@@ -19,7 +19,7 @@ class Scores:
 
     @cached_property
     def areas(self) -> np.ndarray:
-        """Under the ROC curve and the precision-recall curve, in percent: each class against the rest, averaged."""
+        """The areas under the ROC and precision-recall curves, in percent: each class against the rest, averaged."""
         if not len(ranked := ranked_classes(np.bincount(self.label))):
             return np.full((2, 1 + self.blocks.count), np.nan)
         areas = [_areas(self.label == one, self.probabilities[:, one], self.blocks) for one in ranked]
@@ -35,7 +35,7 @@ def pr_auc(scores: Scores) -> np.ndarray:
 
 
 def log_loss(scores: Scores) -> np.ndarray:
-    """scikit-learn's would clip by the array's type, so that the result changed with the precision of a stored log."""
+    """The log loss. scikit-learn's clips by the array's type, so it would change with a stored log's precision."""
     label, blocks = scores.label, scores.blocks
     losses = -np.log(scores.probabilities[np.arange(len(label)), label].astype(float).clip(LEAST_PROBABILITY))
     loss, rows = _without_each(np.bincount(blocks.of_row, losses, blocks.count)), _without_each(blocks.sizes)
@@ -43,7 +43,7 @@ def log_loss(scores: Scores) -> np.ndarray:
 
 
 def ranked_classes(support: np.ndarray) -> np.ndarray:
-    """Those whose areas under the curve are averaged: all that have rows, but of two only the rarer."""
+    """The classes whose areas under the curve are averaged: all that have rows, but of two only the rarer."""
     present = np.flatnonzero(support)
     if len(present) > 2:
         return present
@@ -59,7 +59,7 @@ def _without_each(sums: np.ndarray) -> np.ndarray:
 
 
 def _areas(is_class: np.ndarray, score: np.ndarray, blocks: Blocks) -> np.ndarray:
-    """Under the ROC curve and the precision-recall curve. Both curves step only at the class's own scores."""
+    """One class's areas under the ROC curve and the precision-recall curve. Both step only at its own scores."""
     steps = np.unique(-score[is_class])
 
     def by_step(rows: np.ndarray, side: str) -> np.ndarray:

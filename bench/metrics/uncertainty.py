@@ -1,4 +1,4 @@
-"""Intervals and tests that cover the chance in the scored rows as well as that in the seeds.
+"""Confidence intervals and tests that cover the sampling error of the scored rows as well as that of the seeds.
 
 The rows' part is a jackknife that leaves out one block at a time. Seeds and blocks are crossed: every seed meets the
 same blocks, so more seeds shrink only the seeds' part.
@@ -19,23 +19,23 @@ NORMAL_95 = 1.96
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A metric of one run, or a difference or a mean of such, with how much it owes to each block of rows."""
+    """A metric of one run, or a difference or a mean of such, with its jackknife deviations."""
 
     value: float
-    moves: np.ndarray  # when each block is left out; scaled so that their squares add up to the variance
-    blocks: float  # how many independent blocks of equal size they are worth
-    unseen: float  # the least half-width: a few rows that all agree move nothing, and yet prove little
+    deviations: np.ndarray  # the jackknife's, one a block, scaled so that their squares add up to the variance
+    blocks: float  # the effective number of independent blocks
+    least_half_width: float  # a few rows that all agree have no deviations, and yet prove little
 
     @staticmethod
-    def of(value: float, left_out: np.ndarray, blocks: Blocks, unseen: float) -> "Estimate":
-        """From the metric without each block."""
+    def of(value: float, left_out: np.ndarray, blocks: Blocks, least_half_width: float) -> "Estimate":
+        """The estimate, from the metric's value without each block."""
         filled = blocks.sizes > 0
-        moves = np.where(filled, left_out - value, 0) * np.sqrt(1 - 1 / filled.sum())
-        return Estimate(float(value), moves, blocks.worth, float(unseen))
+        deviations = np.where(filled, left_out - value, 0) * np.sqrt(1 - 1 / filled.sum())
+        return Estimate(float(value), deviations, blocks.effective_count, float(least_half_width))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        blocks, unseen = min(self.blocks, other.blocks), max(self.unseen, other.unseen)
-        return Estimate(self.value - other.value, self.moves - other.moves, blocks, unseen)
+        blocks, least_half_width = min(self.blocks, other.blocks), max(self.least_half_width, other.least_half_width)
+        return Estimate(self.value - other.value, self.deviations - other.deviations, blocks, least_half_width)
 
 
 class Interval(NamedTuple):
@@ -52,17 +52,17 @@ def difference(first: Estimates, second: Estimates) -> Estimates:
 
 
 def average(several: Sequence[Estimates]) -> Estimates:
-    """Of quantities that were measured on the same data."""
+    """The mean of several quantities that were measured on the same data."""
     return {unit: _mean([one[unit] for one in several]) for unit in _shared_units(several)}
 
 
 def interval(seeds: Sequence[Estimates]) -> Interval:
-    """Of the mean over seeds. Where rows belong together both in time and by group, it is the wider of the two.
+    """The interval of the mean over seeds. Where rows are clustered both in time and by group, it is the wider one.
 
     With fewer than LEAST_SEEDS it covers the rows alone.
 
     >>> coin = np.random.default_rng(0).normal(size=100) / 10
-    >>> round(interval([{"row": Estimate(5.0, coin, blocks=100, unseen=0)}]).ci95, 1)
+    >>> round(interval([{"row": Estimate(5.0, coin, blocks=100, least_half_width=0)}]).ci95, 1)
     1.9
     """
     found = [_interval([seed[unit] for seed in seeds]) for unit in _shared_units(seeds)]
@@ -72,13 +72,16 @@ def interval(seeds: Sequence[Estimates]) -> Interval:
 
 
 def comparison(gaps: Sequence[Estimates], varies_by_seed: bool) -> Interval:
-    """Of two methods, from their difference on each seed. The rows alone cannot tell a seed's luck from a lead."""
+    """The interval and the test of a difference between two methods, from that difference on each seed.
+
+    There is none if the methods vary by seed and the seeds are too few.
+    """
     found = interval(gaps)
     return Interval(found.mean, np.nan, np.nan) if varies_by_seed and len(gaps) < LEAST_SEEDS else found
 
 
 def t_interval(values: np.ndarray) -> Interval:
-    """Of the mean of independent values. It has no p where they are all equal."""
+    """The t interval of the mean of independent values. It has no p where they are all equal."""
     if len(values) < LEAST_SEEDS:
         return Interval(float(values.mean()), np.nan, np.nan)
     error, freedom = values.std(ddof=1) / np.sqrt(len(values)), len(values) - 1
@@ -100,21 +103,21 @@ def _shared_units(several: Sequence[Estimates]) -> list[str]:
 def _mean(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(
         float(np.mean([one.value for one in estimates])),
-        np.mean([one.moves for one in estimates], axis=0),
+        np.mean([one.deviations for one in estimates], axis=0),
         min(one.blocks for one in estimates),
-        float(np.mean([one.unseen for one in estimates])),
+        float(np.mean([one.least_half_width for one in estimates])),
     )
 
 
 def _interval(seeds: Sequence[Estimate]) -> Interval:
     mean = _mean(seeds)
-    of_rows = (mean.moves**2).sum() + (mean.unseen / NORMAL_95) ** 2
+    of_rows = (mean.deviations**2).sum() + (mean.least_half_width / NORMAL_95) ** 2
     if mean.blocks < 1.5 or not of_rows > 0:
         return Interval(mean.value, np.nan, np.nan)
     of_seeds, freedom = 0.0, mean.blocks - 1
     if len(seeds) >= LEAST_SEEDS:
         # Seeds also differ in which rows they get right. The jackknife has counted that part of their spread.
-        counted = np.var([seed.moves for seed in seeds], axis=0, ddof=1).sum()
+        counted = np.var([seed.deviations for seed in seeds], axis=0, ddof=1).sum()
         spread = float(np.var([seed.value for seed in seeds], ddof=1))
         of_seeds = max(spread - counted, 0) / len(seeds)
         # A few seeds often agree by luck, and would then pass for well known. So their whole spread is weighed too.

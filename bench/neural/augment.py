@@ -39,7 +39,7 @@ def crop_flip(images: Tensor, padding: Natural = 4, flip: Fraction = 0.5) -> Ten
 
 
 def new_augmentation(option: Config) -> Augmentation:
-    """The target is a function of the batch, or something that makes one."""
+    """Build the `augment` option. Its target is a function of the batch, or something that makes one."""
     target = target_of("augment", option)
     first = next(iter(inspect.signature(target).parameters.values()), None)
     if inspect.isfunction(target) and first and first.default is first.empty and first.name not in option:

@@ -31,7 +31,10 @@ class AveragedWeights:
         self._classes, self._age, self._means = progress
 
     def _live(self) -> dict[str, Tensor]:
-        """Buffers are looked up anew, because a model may assign them anew. Counters are not averaged."""
+        """The model's current tensors, without counters.
+
+        Buffers are looked up each time, as a model may replace them.
+        """
         buffers = (pair for name, module in self._buffered for pair in module.named_buffers(name, recurse=False))
         return self._parameters | {name: buffer for name, buffer in buffers if buffer.is_floating_point()}
 

@@ -61,12 +61,12 @@ class Backbone(nn.Module):
 
     @staticmethod
     def weights(name: str, **_: object) -> list[Path]:
-        """Their content is part of a run's id."""
+        """The files of the pretrained model. Their content is part of a run's id."""
         return hub.timm_files("model", name)
 
 
 def _add_adapters(body: nn.Module, rank: int) -> None:
-    """To every linear layer, and every convolution that mixes all its channels."""
+    """Add LoRA to every linear layer, and to every convolution that is not grouped."""
     peft = extra("peft", "image", "model.train=lora")
     layers = [
         name

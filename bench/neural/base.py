@@ -42,7 +42,7 @@ class Learner(TorchLearner):
             self.memory = task._parts.new_memory()
 
     def learn(self, x: Tensor, y: Tensor) -> None:
-        """One batch of the stream."""
+        """Learn from one batch of the stream."""
         raise NotImplementedError
 
     def predict(self, x: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ class Learner(TorchLearner):
         raise NotImplementedError
 
     def pretrain(self, x: Tensor, y: Tensor) -> None:
-        """All that is known before the stream, shuffled. Only stream=drift has any."""
+        """Learn from all data that comes before the stream, shuffled. Only stream=drift has any."""
         size = self.task._parts.new_trainer().batch_size
         for batch in zip(x.split(size), y.split(size), strict=True):
             self.learn(*batch)
@@ -81,14 +81,14 @@ class Learner(TorchLearner):
         return parts.meter.counting(("batch", rows) if parts.meter.is_on and is_built_in(parts.groups) else None)
 
     def _weight_bytes(self) -> int:
-        """Of the model that `nbytes` leaves out."""
+        """The size of the model, which `nbytes` leaves out."""
         return 0
 
     def _warm_up(self) -> None:
         """Import and compile what its first step would."""
 
     def _start_stream(self, pretraining: np.ndarray, rng: np.random.Generator) -> None:
-        """Between any pre-training and the first batch."""
+        """Called between any pre-training and the first batch."""
 
     def _divergence(self) -> Diverged:
         return Diverged("its scores are NaN or +inf. Give a class that has not arrived a finite score, or -inf.")
@@ -99,7 +99,7 @@ class Learner(TorchLearner):
         return {"rng": self.task.rng, "memory": None if memory is None else memory.progress()}
 
     def _resume(self, progress: dict[str, Any]) -> None:
-        """Its generators and its dicts have been filled in place."""
+        """Take over the rest of a saved `_progress`. Its generators and dicts have been filled in place."""
         if (memory := self._rehearsal()) is not None:
             memory.resume(progress["memory"])
 
@@ -108,5 +108,5 @@ class Learner(TorchLearner):
         return {name: value for name, value in vars(self).items() if name not in given}
 
     def _evaluating(self) -> contextlib.AbstractContextManager[Any]:
-        """The suite asks its questions inside this."""
+        """The context in which the suite calls `predict` and `features`."""
         return torch.no_grad()

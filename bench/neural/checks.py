@@ -38,7 +38,7 @@ def groups_used(learner: Option) -> tuple[str, ...]:
 
 
 def check(harness: Harness, pretraining: Harness | None, numbers: Callable[[np.ndarray], np.ndarray]) -> Needs:
-    """`numbers` gives the samples with these ids as the learner gets them."""
+    """Try the learner's parts, and return what its runs need. `numbers` gives samples as the learner gets them."""
     _check_scenario(harness)
     _check_learner(harness, numbers)
     if harness.trainer.engine == "graph" and (reason := obstacle(harness.learner)):

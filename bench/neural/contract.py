@@ -85,7 +85,7 @@ def _scores(learner: Learner, x: Tensor, before_any: bool = False) -> np.ndarray
 
 
 def _samples(labels: list[int], rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """Each class lights one corner of a noisy image."""
+    """Noisy images for these labels, in which each class lights one corner."""
     images = 0.2 * rng.random((len(labels), *SHAPE), dtype=np.float32)
     corners = list(itertools.product([slice(0, 3), slice(3, 6)], repeat=2))
     for image, label in zip(images, labels, strict=True):

@@ -37,7 +37,7 @@ def new_learner(parts: Parts, classes: int) -> Learner:
 
 
 def blank_learner(groups: Config, seed: int, shape: tuple[int, ...], classes: int) -> Learner:
-    """On the CPU and without data, to be filled from a file."""
+    """A learner on the CPU and without data, to be filled from a file."""
     return new_learner(Parts(groups, Samples.none(shape, torch.device("cpu")), seed), classes)
 
 
@@ -149,7 +149,7 @@ def check_probe(learner: Learner, expected: np.ndarray) -> None:
 
 
 def scores_agree(found: np.ndarray, expected: np.ndarray) -> bool:
-    """Within the rounding of another device."""
+    """Whether the scores are equal, within the rounding of another device."""
     scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     return np.allclose(found, expected, rtol=0, atol=0.01 * scale, equal_nan=True)
 

@@ -22,6 +22,6 @@ def in_chunks(read: Callable[[Tensor], Tensor], inputs: Callable[[np.ndarray], T
 
 
 def class_means(values: Tensor, labels: np.ndarray, classes: int) -> Tensor:
-    """A class without samples has a mean of NaN."""
+    """The mean value of each class. That of a class without samples is NaN."""
     membership = one_hot(torch.from_numpy(labels), classes).to(values)
     return membership.T @ values / membership.sum(dim=0)[:, None]

@@ -22,7 +22,7 @@ def _added_product(_: Tensor, a: Tensor, b: Tensor, *rest: Any) -> float:
 
 
 def _cubic(factor: float) -> Callable[..., float]:
-    """For work of `factor` × n³ on each n × n matrix."""
+    """The formula for work of `factor` × n³ on each n × n matrix."""
     return lambda matrix, *_: factor * matrix.numel() * min(matrix.shape[-2:])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 
 
 class FlopMeter:
-    """Watching torch's operations slows them, so work whose cost depends on its shape alone is watched only once."""
+    """Adds up FLOPs. Watching torch slows it, so work whose cost depends on its shape alone is watched only once."""
 
     def __init__(self) -> None:
         self.total = 0

@@ -25,7 +25,7 @@ from bench.neural.task import Task
 
 @dataclass(frozen=True)
 class Step:
-    """The inputs are already augmented. While there is nothing to replay, the replay tensors have no rows.
+    """One step's samples, already augmented. While there is nothing to replay, the replay tensors have no rows.
 
     >>> x, y = torch.rand(2, 4), torch.tensor([0, 1])
     >>> Step(x, y, x[:1], y[:1], seen=torch.tensor([True, True])).joined()[1].tolist()
@@ -146,7 +146,10 @@ class GradientLearner(Learner):
             self.update(Step(x[:rows], y[:rows], x[rows:], y[rows:], seen))
 
     def _counting_step(self, *rows: int) -> contextlib.AbstractContextManager[None]:
-        """A step of built-in parts costs what its rows do, unless the optimizer evaluates the loss at will."""
+        """Count a step's FLOPs.
+
+        With built-in parts they depend on its rows alone, unless the optimizer has a closure.
+        """
         return self._meter.counting(("step", *rows) if self._is_built_in and not self._needs_closure else None)
 
     def _counting(self, rows: int) -> contextlib.AbstractContextManager[None]:

@@ -31,7 +31,7 @@ from bench.tables.table import Table
 
 @functools.lru_cache(maxsize=1)
 def _resident(data: Dataset, shape: tuple[int, ...], device: torch.device) -> Resident:
-    """A table that is encoded as its rows come has no samples in advance."""
+    """The data set on the device. It is empty for a table that is encoded as its rows arrive."""
     raw = np.empty((0, *shape), np.float32) if isinstance(data.inputs, Table) else data.inputs
     return Resident(raw, data.divisor, device)
 
@@ -60,14 +60,14 @@ class Harness:
 
     @property
     def may_answer_unlike_its_start(self) -> bool:
-        """A shared start is measured on the bare network, and a learner may answer in a way of its own."""
+        """Whether the learner may predict otherwise than the bare network on which a shared start was measured."""
         return bool(self.parts.weights) and self.spec.learner.target != NETWORK and self.trainer.head == "linear"
 
     def tensors(self, rows: np.ndarray, ids: np.ndarray) -> tuple[Tensor, Tensor]:
         return self.samples.hand_out(rows, self.scenario.labels[ids], ids)
 
     def start_stream(self, rng: np.random.Generator) -> None:
-        """After any pre-training, whose FLOPs are not counted."""
+        """Prepare for the first batch, and start counting FLOPs. Pre-training is not counted."""
         self.learner._start_stream(self.scenario.pretraining, rng)
         self.parts.meter.is_on = True
         if len(self.scenario.held_out) and len(self.scenario.checkpoints) > 1:
@@ -94,7 +94,7 @@ class Harness:
         return weights_of(vars(self.learner)["model"])
 
     def with_latents(self, start: Pretrained) -> Pretrained:
-        """With the latent space as it is after pre-training, where the run follows it."""
+        """Add the latent means after pre-training, and a decoder, if the run follows the latent space."""
         if not self.decoder:
             return start
         decode, ids = None, self.scenario.pretraining
@@ -140,7 +140,7 @@ class Harness:
         return facts | ({"gpu": torch.cuda.get_device_name(device)} if device.type == "cuda" else {})
 
     def check_copy(self, arrays: dict[str, np.ndarray], rows: np.ndarray) -> None:
-        """A saved predictor is rebuilt and questioned at once, so that one that would answer otherwise is not kept."""
+        """Load a saved predictor at once, and refuse it if it answers otherwise than the learner."""
         expected, cause = _scores(self.estimator, rows), "a copy of them predicts otherwise"
         try:
             with contextlib.suppress(InputError):

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import InputError
+from bench.core.errors import InputError, is_out_of_memory
 from bench.core.extras import extra
 
 TIMM_OPTIONS = {"encoder": "encoder=image", "model": "model=timm"}
 
 
 def timm_model(group: str, name: str, size: int | None) -> Any:
-    """Without its head."""
+    """A pretrained timm model without its head."""
     timm = extra("timm", "image", TIMM_OPTIONS[group])
     source = f"local-dir:{found}" if (found := folder(group, name)) else f"hf-hub:{_timm_repository(name)}"
     with loading(group, name, "resnet18.a1_in1k"):
@@ -58,9 +58,9 @@ def snapshots(repositories: list[str], extra_name: str, option: str, cache: str 
 def loading(group: str, name: str, example: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
-        raise
     except Exception as error:  # the hub, the weights' format and the model each raise their own kinds
+        if is_out_of_memory(error):
+            raise MemoryError from error
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         raise InputError(
             f"Cannot load {group}.name={name} ({cause}). Give a model's full name on the Hugging Face hub, "

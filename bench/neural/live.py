@@ -34,7 +34,7 @@ class LiveModel:
 
     @torch.enable_grad()
     def gradient_cosines(self, ids: np.ndarray) -> np.ndarray:
-        """Between the loss gradient of the first sample and that of each other."""
+        """The cosine between the loss gradient of the first sample and that of each other."""
         products_of = mlp_gradient_products if type(self._model) is MLP else gradient_products
         with self._meter.counting(("gradients", len(ids))):
             products = products_of(self._model, *self._samples(ids))

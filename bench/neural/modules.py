@@ -22,7 +22,7 @@ from bench.tables.encode.vectorizers import RawVectorizer
 
 
 class LearnerModule(nn.Module):
-    """A learner that is more than a network."""
+    """A module around a learner whose predictions are more than its network's output."""
 
     def __init__(self, learner: Learner) -> None:
         super().__init__()
@@ -74,7 +74,7 @@ def _as_module(learner: Learner) -> nn.Module:
 
 
 def module_of_format_1(spec: RunSpec, arrays: Arrays) -> nn.Module:
-    """That format holds what a learner needed to predict, and every learner was a bench.Learner."""
+    """A model from a store of format 1, which holds only what a bench.Learner needed to predict."""
     shape, classes = tuple(arrays["shape"].tolist()), arrays["probe"].shape[1]
     if spec.learner.target == "bench.Prototypes":
         horizons = Horizons(classes, int(np.prod(shape)), spec.learner["per_class"], spec.learner["shrinkage"])

@@ -19,11 +19,12 @@ from bench.neural.stacks.mlp import Moments, StackedMLP
 from bench.neural.task import Task
 
 SGD, ADAM = "torch.optim.SGD", "torch.optim.Adam"
-LEAST_COMPILED_WEIGHTS, MOST_COMPILED_ROWS = 50_000, 24
+LEAST_COMPILED_WEIGHTS = 50_000  # a smaller model gains more by being stacked with others
+MOST_COMPILED_ROWS = 24  # the kernels hold that many rows of a step in vector registers
 
 
 class Network(GradientLearner):
-    """Every step has the same number of rows, so that other engines can take the very same steps for many runs.
+    """The `model`, trained on the `loss` with replay. Steps are padded to one size, so that runs can be stacked.
 
     >>> learner = bench.Network(bench.Task(shape=(2,), classes=3))
     >>> learner.learn(torch.rand(4, 2), torch.tensor([0, 1, 0, 1]))
@@ -117,7 +118,7 @@ class Network(GradientLearner):
             self.optimizer.step()
 
     def logits(self, x: Tensor, part: np.ndarray) -> Tensor:
-        """Of a step's rows, as a stack of one run. Padding never reaches the model, where batch norm would see it."""
+        """The logits of a step's rows, as a stack of one run. Padding never reaches the model's batch norm."""
         is_real, is_joined = part != PADDING, self._trainer.replay_pass == "joined"
         if is_joined and is_real.all():
             return self.model(x).float()[None]
@@ -132,7 +133,7 @@ class Network(GradientLearner):
 
     @functools.cached_property
     def flops_per_row(self) -> int:
-        """Of a step that torch's counter cannot watch: one in a stack, a compiled one, or one in a CUDA graph."""
+        """The FLOPs of one row in a step that torch cannot watch: in a stack, compiled, or in a CUDA graph."""
         if type(self.model) is MLP:
             sizes = [layer.weight.numel() for layer in linear_layers(self.model)]
             return 6 * sum(sizes) - 2 * sizes[0]  # a pass forward and two back, but none to the inputs

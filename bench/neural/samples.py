@@ -1,4 +1,4 @@
-"""A learner gets tensors, but its memory keeps ids. This joins the two."""
+"""Maps between the tensors that a learner gets and the sample ids that its memory keeps."""
 
 import hashlib
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class Samples:
 
     @staticmethod
     def none(shape: tuple[int, ...], device: torch.device) -> "Samples":
-        """For a learner outside the suite."""
+        """An empty store of samples, for a learner outside the suite."""
         return Samples(Resident(np.empty((0, *shape), dtype=np.float32), 1, device))
 
     @property
@@ -98,7 +98,7 @@ class Samples:
         return flat if np.ndim(ids) else flat[0]
 
     def keep_frozen_features(self) -> None:
-        """For a run that is asked about the same held-out samples at each checkpoint."""
+        """Turn on the cache of `frozen_features`, for a run that scores the same samples at each checkpoint."""
         self._frozen_features = {}
 
     def frozen_features(self, features: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:

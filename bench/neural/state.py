@@ -17,7 +17,7 @@ NO_STATE = (*CODE, Task, Rehearsal)
 
 
 class LearnerWriter(Writer):
-    """Whatever is of no known kind is left out."""
+    """A Writer that also knows tensors, modules and optimizers. It leaves out what it does not know."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class LearnerReader(Reader):
 
 
 def _tensor(stored: Tensor, present: Any) -> Tensor:
-    """A weight is filled where it is, since the model and the optimizer hold it too."""
+    """Restore a tensor. A weight is filled in place, since the model and the optimizer hold it too."""
     if isinstance(present, Tensor) and present.requires_grad and present.shape == stored.shape:
         present.data.copy_(stored)
         return present

@@ -1,5 +1,6 @@
 """What a learner is told about its run."""
 
+import contextlib
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from bench.core.options import Config, build
 from bench.core.seeds import generator
 from bench.core.spec import Option
+from bench.neural import devices
 from bench.neural.flops import FlopMeter
 from bench.neural.models import MixedPrecision, prepared
 from bench.neural.pretrain import MEAN, PRETRAINING
@@ -33,11 +35,9 @@ SMALL_PRETRAINING: Config = {"epochs": 5, "lr": 0.01}
 
 
 def seed_globals(seed: int, purpose: str) -> None:
-    """A user's code may draw from torch's, NumPy's or Python's global generator."""
+    """Seed torch's, NumPy's and Python's global generators, from which a user's code may draw."""
     value = int(generator(seed, purpose).integers(2**63))
-    torch.default_generator.manual_seed(value)
-    if torch.cuda.is_initialized() or torch.backends.mps.is_built():
-        torch.manual_seed(value)
+    devices.seed_torch(value)
     np.random.seed(value % 2**32)  # noqa: NPY002
     random.seed(value)
 
@@ -65,10 +65,13 @@ class Parts:
         )
 
     def new_model(self, classes: int) -> nn.Module:
-        """Built on the CPU, so that the initial weights do not depend on the device."""
-        seed_globals(self.seed, "weights")
+        """Build the `model`. That happens on the CPU, so that the initial weights do not depend on the device."""
         shape = self.samples.shape
-        model = prepared(build("model", self.groups["model"], shape, classes), shape, classes)
+        with (
+            contextlib.nullcontext() if devices.is_repeatable() else devices.repeatable()
+        ):  # else they are the caller's
+            seed_globals(self.seed, "weights")
+            model = prepared(build("model", self.groups["model"], shape, classes), shape, classes)
         if self.new_trainer().precision == "bfloat16":
             model = MixedPrecision(model)
         if self.weights:
@@ -77,7 +80,7 @@ class Parts:
 
 
 def weights_of(model: nn.Module) -> dict[str, Tensor]:
-    """With the buffers that a state_dict leaves out."""
+    """A copy of the model's state_dict on the CPU, with the buffers that it leaves out."""
     tensors = dict(model.named_buffers()) | model.state_dict()
     return {name: tensor.detach().cpu().clone() for name, tensor in tensors.items() if isinstance(tensor, Tensor)}
 

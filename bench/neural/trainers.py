@@ -49,7 +49,7 @@ class Trainer(Optimisation):
         return Fraction(str(self.steps_per_batch))  # as it was written: in binary, 10 × 0.3 is not 3
 
     def steps_before(self, batch: int) -> int:
-        """A fractional `steps_per_batch` is spread evenly over the batches, from the first on."""
+        """How many steps come before a batch. A fractional `steps_per_batch` is spread evenly, from the first on."""
         return math.ceil(batch * self._step_rate)
 
     def batches_of(self, steps: range) -> np.ndarray:

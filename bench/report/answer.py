@@ -22,7 +22,7 @@ NO_WINNER = "There is no single winner."
 
 
 def answer(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list[str]:
-    """In paragraphs. A method that has failed could have led, so the answer names it."""
+    """The paragraphs of the answer. They name any method that has failed, since it could have led."""
     paragraphs = [scenario(results), *_findings(results, pairs, boards), *_unscored(results)]
     missing = results.runs[results.runs["status"] != "finished"]
     if len(missing):
@@ -48,13 +48,13 @@ def _findings(results: Tables, pairs: pd.DataFrame, boards: list[Board]) -> list
 
 
 def _supports(results: Tables, runs: pd.DataFrame) -> pd.Series:
-    """By class: the most rows on which one of these runs was scored."""
+    """For each class, the most rows on which one of these runs was scored."""
     table = results.per_class[results.per_class["run_id"].isin(runs["run_id"])]
     return table.groupby("class", sort=False)["support"].max()
 
 
 def _unscored(results: Tables) -> list[str]:
-    """A mean over the other classes would pass for one over all."""
+    """A sentence that names the classes without scored rows, so that no mean is taken to cover them."""
     found = []
     for name, runs in results.finished.groupby("data_set", sort=False):
         supports = _supports(results, runs)
@@ -105,13 +105,13 @@ def _of_setting(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame) -> str
 
 
 def _score(results: Tables, runs: pd.DataFrame, metric: str) -> str:
-    """Of one configuration."""
+    """One configuration's mean and interval, as text."""
     stats = means(results, runs, ["variant"], metric)
     return plus_minus(stats["mean"], stats["ci95"], digits(metric))[0]
 
 
 def _lead(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame, metric: str, is_disputed: bool) -> str:
-    """Of the best method of a setting over the second."""
+    """Sentences on how far the best method of a setting leads the second, and whether that is significant."""
     scores = runs.groupby("variant", sort=False)[metric].mean().dropna()
     leader, second = scores.sort_values(ascending=not METRICS[metric].higher_is_better, kind="stable").index[:2]
     score = f"{_score(results, runs[runs['variant'] == leader], metric)} in {spoken(metric)}"
@@ -145,7 +145,7 @@ def _is_disputed(ranking: pd.Series, leader: str) -> bool:
 
 
 def _mean_ranking(ranking: pd.Series, leader: str) -> str:
-    """The best, and the leader or else the second."""
+    """A sentence with the mean PR AUC of the best method, and that of the leader or else the second."""
     if ranking.empty:
         return ""
     names = list(dict.fromkeys([ranking.index[0], *[leader] * (leader in ranking), *ranking.index]))[:2]
@@ -212,6 +212,6 @@ def _of_board(results: Tables, board: Board) -> str:
 
 
 def _hardest(results: Tables, runs: pd.DataFrame, column: str) -> str:
-    """Of one method: which class suffers, where it suffers most."""
+    """A sentence on one method's weakest class, in the setting or data set where it is weakest."""
     place = runs.groupby(column, sort=False)["worst_class"].mean().idxmin()
     return suffering(results, runs[runs[column] == place], place)

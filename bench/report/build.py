@@ -103,7 +103,7 @@ def _details(results: Tables, pairs: pd.DataFrame) -> Iterator[Section]:
 
 
 def _titled_apart(sections: list[Section]) -> list[Section]:
-    """Users' names are part of some titles, and could make two alike."""
+    """Number the sections whose titles are equal. Users' names are part of some, and could make two alike."""
     uses: Counter[str] = Counter()
     titled = []
     for section in sections:

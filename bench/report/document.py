@@ -45,7 +45,7 @@ class TableSection:
         return "\n".join([opening, r"\toprule", rows[0], r"\midrule", *rows[1:], r"\bottomrule", r"\end{tabular}", ""])
 
     def rows(self, escape: Callable[[str], str] = str, bold: str = "{}") -> list[list[str]]:
-        """The header first. `bold` is the format of a bold cell."""
+        """The table's cells as text, with the header first. `bold` is the format of a bold cell."""
         cells = [self.cells.columns, *self.cells.to_numpy(dtype=object)]
         rows = [["" if pd.isna(cell) else escape(str(cell)) for cell in row] for row in cells]
         for row, column in self.bold:
@@ -54,7 +54,7 @@ class TableSection:
 
 
 def printable(text: str) -> str:
-    """On one line, and without a terminal's control characters."""
+    """The text on one line, and without a terminal's control characters."""
     return re.sub(r"[\x00-\x1f\x7f]", " ", text)
 
 
@@ -108,7 +108,7 @@ def p_values(values: Any) -> list[str]:
 
 
 def write_csv(frame: pd.DataFrame, file: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Write a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(cell: Any) -> Any:
         formula = isinstance(cell, str) and cell[:1] in tuple("=+-@\t\r") and not re.fullmatch(r"[+-]?[\d.]+", cell)
@@ -164,7 +164,7 @@ def _write_table(table: TableSection, source: str, folder: Path) -> None:
 
 
 def _draw_all(figures: list[Figure], folder: Path, processes: int) -> None:
-    """Drawing takes a fifth of a short sweep. Forked processes share the work without loading anything again."""
+    """Draw the figures in forked processes, which share the work without importing anything again."""
     count = max(min(processes, len(figures)), 1) if sys.platform == "linux" else 1
     shares = [figures[first::count] for first in range(count)]
     fork = multiprocessing.get_context("fork" if count > 1 else None)

@@ -39,7 +39,7 @@ def _command(results: Tables) -> str:
 
 
 def without_folders(results: Tables, texts: list[str]) -> list[str]:
-    """Each path that the sweep knows of becomes the name of its file."""
+    """Replace each path that the sweep knows of by the name of its file."""
     paths = {str(results.folder.parent), *results.manifest.get("config_dirs", [])}
     paths |= {path for run in results.manifest["runs"] for path in _paths(run["keys"])}
     paths |= {path for run_id in results.records for path in _paths(results.config(run_id))}
@@ -130,7 +130,7 @@ def about_data(results: Tables) -> tuple[list[str], list[str], list[TableSection
 
 
 def _minority(results: Tables) -> list[str]:
-    """Where all skewed runs share their minority, no column of the tables names it."""
+    """A sentence that names the minority class, where all skewed runs share it and so no column does."""
     runs = results.finished
     rows = results.per_subclass[results.per_subclass["run_id"].isin(runs["run_id"][runs["minority_change"].notna()])]
     rarest = rows[rows["share"] == rows.groupby("run_id")["share"].transform("min")]

@@ -22,7 +22,7 @@ def is_latest(runs: pd.DataFrame) -> pd.Series:
 
 
 def with_latest(results: Tables) -> Tables:
-    """With a run of `latest` for each seed of each test-then-train setting that lacks it."""
+    """Add a run of `latest` for each seed of each test-then-train setting that lacks it."""
     runs, axes = results.runs.copy(), results.method_axes
     lacking = runs["last_label_accuracy"].notna() & ~runs["setting"].isin(runs["setting"][is_latest(runs)])
     if not lacking.any():

@@ -86,7 +86,7 @@ def tested(results: Tables, settings: list[Sides], metric: str) -> Test:
     elif any(_differ_in_fixed_state(results, *own[0]) for own in runs):
         found, obstacle = Interval(gaps.mean(), np.nan, np.nan), FIXED_STATES
     else:
-        if results.chances:
+        if results.sampling_errors:
             by_seed = [average([_gap(results, both, metric) for both in own]) for own in zip(*runs, strict=True)]
             found = comparison(by_seed, bool(varying))._replace(mean=gaps.mean())
         else:
@@ -100,7 +100,10 @@ def _gap(results: Tables, both: tuple[Score, ...], metric: str) -> Estimates:
 
 
 def _differ_in_fixed_state(results: Tables, *both: Score) -> bool:
-    """Whether both have one kind of estimator, with random states of their own. Each is then a single draw."""
+    """Whether both runs fix the random state of one estimator, at different values.
+
+    Their difference is then a single draw of luck, which no seed covers.
+    """
     first, second = (
         {
             option["_target_"]: option[key]
@@ -114,17 +117,17 @@ def _differ_in_fixed_state(results: Tables, *both: Score) -> bool:
 
 
 def _obstacle(results: Tables, metric: str, lacks_seeds: bool) -> str:
-    if results.chances and not any(metric in chance.estimates for chance in results.chances.values()):
+    if results.sampling_errors and not any(metric in error.estimates for error in results.sampling_errors.values()):
         return f"{capitalised(metric)} has no sound test over rows; report.metric=balanced_accuracy has one."
     if lacks_seeds:
         return MORE_SEEDS
-    if results.chances:
+    if results.sampling_errors:
         return "A test needs rows in several blocks, and a metric that they can move."
     return "A test over seeds needs some that give different results."
 
 
 def _compared(results: Tables, runs: pd.DataFrame, of_methods: bool = True) -> list[tuple]:
-    """Those `name`s that share their `within`."""
+    """The rows of paired.csv that compare the `name`s within each value of `within`."""
     rows, pooled = [], dict[Pair, list[Sides]]()
     baseline = results.manifest["report"]["baseline"]
     for within, part in runs.groupby("within", sort=False):
@@ -154,7 +157,7 @@ def _pairs(names: list[str], baseline: str) -> list[Pair]:
     baselines = [name for name in names if baseline in name.split()] or names[:1]
 
     def counterpart(name: str) -> str:
-        """cover size=80 meets cbrs size=80."""
+        """The baseline that shares the most words with this name: cbrs size=80 for cover size=80."""
         return names[0] if name in baselines else max(baselines, key=lambda b: len({*b.split()} & {*name.split()}))
 
     return [(counterpart(name), name) for name in names[1:]]

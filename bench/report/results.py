@@ -13,9 +13,9 @@ import pandas as pd
 from bench.core.errors import InputError
 from bench.core.store import MANIFEST, Record, Store, read_json, reading
 from bench.metrics.registry import METRICS
-from bench.report.chance import Chance, chance_of
 from bench.report.measure import TablePart, measure
 from bench.report.naming import IDENTITY, METHOD, SETTING, axes_of, axis_names, distinct, stems, with_stems
+from bench.report.sampling_error import SamplingError, sampling_error_of
 
 # As in the papers, results on these are about their one fixed test set, so that only the seed is left to chance.
 FIXED_TEST_SETS = ["mnist", "fashion_mnist", "kmnist", "cifar10", "cifar100", "digits", "banking77"]
@@ -48,7 +48,7 @@ class Tables:
 
     @property
     def higher_is_better(self) -> bool:
-        """Of `metric`."""
+        """Whether a higher value of `metric` is better."""
         return METRICS[self.metric].higher_is_better
 
     @property
@@ -58,15 +58,15 @@ class Tables:
 
     @cached_property
     def data_is_sample(self) -> bool:
-        """Whether the scored rows stand for others to come, as those of a user's file or of a stream do."""
+        """Whether the scored rows are a sample of future data, as in a user's file, and not a fixed benchmark."""
         return self.in_time or not self.runs["dataset"].isin(FIXED_TEST_SETS).all()
 
     @cached_property
-    def chances(self) -> dict[str, Chance]:
-        """By run. Empty where intervals are over seeds alone, as also for a store without the scored rows."""
+    def sampling_errors(self) -> dict[str, SamplingError]:
+        """Each run's sampling error. Empty where intervals are over seeds alone, or the store lacks the scored rows."""
         if not self.data_is_sample or any("scored_prediction" not in one.arrays for one in self.records.values()):
             return {}
-        return {run_id: chance_of(record) for run_id, record in self.records.items()}
+        return {run_id: sampling_error_of(record) for run_id, record in self.records.items()}
 
     @cached_property
     def seedless(self) -> set[str]:
@@ -75,7 +75,7 @@ class Tables:
 
     @cached_property
     def one_class_settings(self) -> set[str]:
-        """Those in which only one class is scored. They reward naming it always, and so tell no methods apart."""
+        """The settings in which only one class is scored. Always predicting it is perfect, so they compare nothing."""
         scored = self.joined(self.per_class[self.per_class["support"] > 0])
         classes = scored.groupby(["setting", "run_id"]).size().groupby("setting").max()
         return set(classes.index[classes == 1]) if self.data_is_sample else set()
@@ -147,7 +147,7 @@ def load_tables(folder: Path) -> Tables:
 
 
 def frames_of(measured: dict[str, dict[str, TablePart]]) -> dict[str, pd.DataFrame]:
-    """From each run's part of the tables, as `measure` gives them."""
+    """Join each run's part of the tables, as `measure` gives them, into DataFrames."""
     parts = defaultdict(list)
     for run_id, tables in measured.items():
         for name, columns in tables.items():
@@ -169,7 +169,7 @@ def _data_names(shown: pd.DataFrame, setting_axes: list[str], records: dict[str,
 
 
 def main_group(runs: pd.DataFrame) -> str:
-    """What names a sweep of one configuration."""
+    """The group whose option names a sweep of one configuration."""
     return "learner" if "learner" in runs and (runs["learner"] != "network").any() else "memory"
 
 

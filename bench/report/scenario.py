@@ -23,7 +23,7 @@ ORDERS = {
 
 
 def scenario(results: Tables) -> str:
-    """Where the runs differ, it gives the alternatives."""
+    """The sentence on the data, the skew, the order and the memory. Where runs differ, it lists the alternatives."""
     runs = results.finished[~is_latest(results.finished) | is_latest(results.finished).all()]
     records = [results.records[run_id] for run_id in runs["run_id"]]
     names = list(runs["data_set"].unique())
@@ -45,7 +45,7 @@ def _classes(records: list[Record]) -> str:
 
 
 def _original_classes(record: Record) -> int:
-    """A merged class is named by its parts, as in 3+7."""
+    """The number of classes before merging. A merged class is named by its parts, as in 3+7."""
     names = record.facts["class_names"]
     if str(select(record.facts["config"], "diversity._target_", ".none")).endswith(".none"):
         return len(names)
@@ -53,7 +53,7 @@ def _original_classes(record: Record) -> int:
 
 
 def _skew(runs: pd.DataFrame, records: list[Record]) -> str:
-    """As it is counted in the streams, among the classes before any merging."""
+    """Words for the imbalance, as it is counted in the streams, among the classes before any merging."""
     is_flipped = (runs.reindex(columns=["imbalance"])["imbalance"] == "flip").tolist()
     are_merged = [_original_classes(record) > len(record.facts["class_names"]) for record in records]
     unit = "original class" if any(are_merged) else "class"

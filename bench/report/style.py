@@ -11,11 +11,11 @@ import matplotlib
 import matplotlib.backends.backend_pdf
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-COLOURS = sns.color_palette("colorblind")
+# seaborn's palette for colour-blind readers. Importing seaborn takes a second, so only the figures that need it do.
+COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161", "#fbafe4", "#949494", "#ece133", "#56b4e9"]
 SETTINGS: Any = {
     "text.parse_math": False,
     "savefig.dpi": 120,
@@ -33,6 +33,7 @@ SETTINGS: Any = {
     "xtick.bottom": False,
     "ytick.left": False,
 }
+MOST_ROOMY_COLUMNS, CELL_INCHES = 20, 0.58  # of a heat map; beyond either, a level label would reach its neighbour
 MANY_PANELS = 9  # more are drawn smaller
 MOST_ROWS, MOST_COLUMNS, MOST_PANELS, MOST_LINES, MOST_NUMBERS = 80, 100, 48, 8, 500
 
@@ -60,7 +61,7 @@ def panels(count: int, width: float, height: float, columns: int = 3, **shared: 
 
 
 def note_cuts(figure: Figure, **drawn_of: tuple[int, int]) -> None:
-    """In the figure itself, since it also travels without its page."""
+    """Say in the figure what was left out of it, since it is also used without its page."""
     if cuts := [f"{drawn} of {total:,} {what}" for what, (drawn, total) in drawn_of.items() if total > drawn]:
         figure.suptitle(
             f"Only the first {' and '.join(cuts)} are drawn. The tables have all.", size=9, color="#a33", wrap=True
@@ -71,20 +72,27 @@ def _label_width(labels: pd.Index) -> float:
     return 0.07 * max(len(short(label)) for label in labels)
 
 
+def _diverging_palette() -> Any:
+    import seaborn
+
+    return seaborn.color_palette("vlag_r", as_cmap=True)
+
+
 def heat_map(
     values: pd.DataFrame, label: str, across: str, diverging: bool = False, down: str = "", digits: int = 1
 ) -> Figure:
     whole, values = values.shape, values.iloc[:MOST_ROWS, :MOST_COLUMNS]
     rows, columns = values.shape
-    upright = _label_width(values.columns) > 0.58 or columns > 20
+    is_crowded = columns > MOST_ROOMY_COLUMNS
+    upright = is_crowded or _label_width(values.columns) > CELL_INCHES
     width = max(1.6 + _label_width(values.index) + min(0.62 * columns, 13), 4)
     below = _label_width(values.columns) if upright else 0
     figure, (axis,) = panels(1, width, 1.3 + 0.27 * rows + below)
     cells = values.to_numpy(dtype=float)
     reach = np.fmax.reduce(abs(cells), axis=None, initial=1e-9)
-    palette = sns.color_palette("vlag_r" if diverging else "mako_r", as_cmap=True)
+    palette = _diverging_palette() if diverging else "YlGnBu"
     mesh = axis.pcolormesh(cells, cmap=palette, vmin=-reach if diverging else None, vmax=reach)
-    if cells.size <= MOST_NUMBERS and columns <= 20:
+    if cells.size <= MOST_NUMBERS and not is_crowded:
         dark = np.asarray(mesh.to_rgba(cells))[..., :3] @ [0.3, 0.59, 0.11] < 0.5
         for (row, column), value in np.ndenumerate(cells):
             if not np.isnan(value):

@@ -56,7 +56,7 @@ def follows_time(results: Tables) -> bool:
 
 
 def summary_table(summary: pd.DataFrame, results: Tables | None = None) -> TableSection:
-    """With `results`, it has the columns that suit them, and says what its intervals cover."""
+    """The summary as a table. With `results`, it has the columns that suit them, and a note on its intervals."""
     cells = summary.iloc[:, : summary.columns.get_loc("accuracy")].copy()
     if not summary["missing"].any():
         cells = cells.drop(columns="missing")

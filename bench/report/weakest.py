@@ -9,7 +9,7 @@ MOST_NAMED = 3
 
 
 def suffering(results: Tables, runs: pd.DataFrame, where: str = "") -> str:
-    """Of one configuration. Its figures are the summary's `worst_class` and `worst_subclass`."""
+    """The sentence on one configuration's weakest class, from the summary's `worst_class` and `worst_subclass`."""
     name = runs["variant"].iloc[0]
     if (runs["worst_subclass"] == 100).all():
         return f"{name or 'It'} gets every scored row right."

@@ -57,7 +57,7 @@ def run_sweep(*overrides: Any, config_dir: Folders = (), report: bool = True, **
 
 
 def _with_frames_saved(overrides: tuple[Any, ...], groups: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The frame is kept beside the store, since the workers and `results.held_out` read it from there."""
+    """Save a DataFrame argument beside the store, and put its path into the overrides for the workers."""
     frames = [value for value in (*overrides, groups.get("dataset")) if hasattr(value, "columns")]
     if not frames:
         return overrides, groups

@@ -34,10 +34,10 @@ class Conducted:
 
 
 def conduct(sweep: Sweep, command: str, report: bool = True, announce: Callable[[str], object] = str) -> Conducted:
-    """`announce` is given the report's answer and main tables, before its figures are drawn."""
+    """Train and report a sweep. `announce` gets the answer and the main tables before the figures are drawn."""
 
     def import_the_report() -> None:
-        """That takes seconds, which pass while the workers import torch."""
+        """Import it now, while the workers import torch, since that takes a second."""
         if report:
             importlib.import_module("bench.report.build").check_extras(sweep.report["extras"])
 
@@ -147,7 +147,7 @@ def _write_schemas(folder: Path, sweep: Sweep, runs: list[Run]) -> None:
 
 
 def _check_baseline(sweep: Sweep, runs: list[Run]) -> None:
-    """The words are those by which the report names a run."""
+    """Refuse a `report.baseline` that is not among the words by which the report names the runs."""
     words = {f"{group}=none" if name == "none" else name for run in runs for group, name in run.options.items() if name}
     words |= {f"{key.partition('.')[2]}={value}" for run in runs for key, value in run.keys.items()}
     if sweep.report["baseline_given"] and not words.issuperset((baseline := sweep.report["baseline"]).split()):

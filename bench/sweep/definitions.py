@@ -48,7 +48,10 @@ class _Whole(cloudpickle.Pickler):
 
 
 class _Content(_Whole):
-    """Leaves out what differs each time a cell is run: file names, line numbers, and cloudpickle's own tags."""
+    """A pickler for hashing.
+
+    It leaves out what differs each time a cell is run, such as file names and line numbers.
+    """
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):

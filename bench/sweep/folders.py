@@ -30,7 +30,7 @@ def data_of(sweep: Sweep) -> Data:
 
 @contextlib.contextmanager
 def claimed(sweep: Sweep, runs: list[dict[str, Any]], data: Data) -> Iterator[Path]:
-    """No other sweep can write to the folder meanwhile. `runs` are as the manifest lists them."""
+    """Choose and lock the sweep's folder. `runs` are as the manifest lists them."""
     if not sweep.name:
         folder = _timestamp_folder(sweep.output_dir, runs)
     elif sweep.name_is_given:
@@ -67,7 +67,7 @@ def _folder_for_data(usual: Path, data: Data) -> Path:
 
 
 def _move_aside(folder: Path) -> None:
-    """Whoever gives a name looks for the new report under it, so the earlier one gives way."""
+    """Move a report on other data out of a folder that the user has named, so that it is not overwritten."""
     aside = _new_folder(_named_by_data(folder, _data_in(folder)))
     # The manifest goes last, so that the next sweep also protects whatever an interruption leaves behind.
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name == MANIFEST):
@@ -79,7 +79,7 @@ def _move_aside(folder: Path) -> None:
 
 
 def _data_in(folder: Path) -> Data:
-    """Empty where no report stands. A manifest that lists no data names at least its `dataset` options."""
+    """The data sets of the report in a folder, if it has one. An old manifest gives only its `dataset` options."""
     try:
         manifest = read_json(folder / MANIFEST)
         return manifest.get("data") or {

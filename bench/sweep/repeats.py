@@ -21,7 +21,7 @@ WRAPPERS = {"bench.Sklearn", "bench.River", "bench.Refit", "bench.Rebalanced"}  
 
 
 def varies_by_seed(config: Config) -> bool:
-    """False only where the scored answers are sure to be the same for all seeds. A user's code may draw anything."""
+    """Whether the scored answers could differ between seeds. A user's code is always assumed to."""
     if foreign(targets(config)) or _scenario_varies(config):
         return True
     return any(map(_draws, nested_options(config["learner"])))

@@ -25,7 +25,7 @@ Candidate = tuple[Any, ...]  # a value for each searched key
 
 @dataclass
 class Search:
-    """One method's, or one learner's."""
+    """The candidates and their scores for one method or learner."""
 
     owner: str  # as tuned.owner names it
     keys: list[str]
@@ -37,7 +37,7 @@ class Search:
 
     @property
     def options(self) -> dict[str, str]:
-        """What picks its runs."""
+        """The choice of options that selects its runs."""
         return tuned.options(self.owner)
 
     @property
@@ -136,7 +136,7 @@ class Tuning:
         return grid
 
     def sweep(self) -> Sweep:
-        """Every candidate so far. Those of earlier rounds are found in the store."""
+        """A sweep of every candidate so far. Those of earlier rounds are found in the store."""
         keys, runs = [key for search in self.searches for key in search.keys], list[Run]()
         for search in self.searches:
             choice = [f"{group}={option}" for group, option in search.options.items()]
@@ -153,7 +153,7 @@ class Tuning:
         return replace(sweep, runs=runs, name=name, report={**sweep.report, "extras": []})
 
     def score(self, results: Tables) -> None:
-        """A candidate that ever fails is out."""
+        """Record each candidate's mean score. One that has a failed run gets none."""
         for search in list(self.searches):
             runs = results.runs[(results.runs[list(search.options)] == pd.Series(search.options)).all(axis=1)]
             for key in [key for key in search.keys if runs[key].isna().all()]:
@@ -171,7 +171,7 @@ class Tuning:
         self._check_something_is_left()
 
     def widen(self, budget: int) -> bool:
-        """Whether any method has new candidates."""
+        """Add candidates beyond the edges of the grids. Returns whether any method got one."""
         before = sum(len(search.candidates) for search in self.searches)
         for search in self.searches:
             search.candidates += search.beyond_the_edge()[: max(budget - len(search.candidates), 0)]

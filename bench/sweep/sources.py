@@ -34,7 +34,7 @@ class Source(NamedTuple):
 
 @functools.cache
 def code_hash(text: bytes) -> str:
-    """Comments, docstrings and layout do not count."""
+    """A hash of Python source. Comments, docstrings and layout do not count."""
     try:
         return tree_hash(ast.parse(text))
     except (SyntaxError, ValueError):
@@ -50,7 +50,21 @@ def tree_hash(tree: ast.Module) -> str:
                 strip(child)
 
     strip(tree)
-    return digest(ast.dump(tree, annotate_fields=False))
+    return digest(_outline(tree))
+
+
+def _outline(node: Any) -> Any:
+    """As `ast.dump`, but alike in every Python: a new version adds fields, which are empty in older code."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):  # some versions put empty texts between the values of an f-string
+        return ["f", *(_outline(part) for part in node.values if getattr(part, "value", None) != "")]
+    if not isinstance(node, ast.AST):
+        return node
+    fields = ((name, value) for name, value in ast.iter_fields(node) if name != "ctx" and value not in (None, []))
+    return [type(node).__name__, {name: _outline(value) for name, value in fields}]
 
 
 @contextlib.contextmanager
@@ -82,7 +96,7 @@ def watching(context: Context) -> Iterator[list[Source]]:
 
 
 class _Finder(MetaPathFinder):
-    """Lets the other finders find a module, and gives the user's own a loader that records its text."""
+    """An import hook that gives the user's own modules a loader that records their text."""
 
     def __init__(self, folders: tuple[Path, ...], snapshot: Mapping[str, bytes]) -> None:
         self.folders, self.snapshot = folders, snapshot
@@ -118,7 +132,10 @@ class _Loader(SourceFileLoader):
 
 @functools.cache
 def _listen_for_files_run_by_path() -> None:
-    """`runpy` and `spec_from_file_location` ask no finder. An audit hook cannot be removed, so one serves all."""
+    """Record files that `runpy` or `spec_from_file_location` run, which bypass import hooks.
+
+    An audit hook cannot be removed, so it is installed once.
+    """
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "exec" and isinstance(code := arguments[0], CodeType) and code.co_filename.endswith(".py"):

@@ -24,7 +24,7 @@ class TrackedRun:
 
 
 class Tracking:
-    """A tracker that fails is given up. The store still has the runs, and the same command sends them again."""
+    """Sends runs to the tracker until it fails. The store keeps them, and the same command sends them again."""
 
     def __init__(self, sweep: Sweep) -> None:
         self._sweep, self._sent = sweep, set[str]()

@@ -70,10 +70,14 @@ def test_a_missing_device_is_refused(device, tmp_path):
 def test_a_gpu_is_asked_for_deterministic_kernels_and_the_caller_s_settings_return(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device", lambda device: contextlib.nullcontext())
     monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    restored = []
+    monkeypatch.setattr(torch.cuda, "get_rng_state", lambda: "the caller's")
+    monkeypatch.setattr(torch.cuda, "set_rng_state", restored.append)
     with torch.no_grad(), devices.repeatable("cuda:0"):
         inside = torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark, torch.is_grad_enabled()
         assert torch.are_deterministic_algorithms_enabled()
     assert inside == (True, False, True)
+    assert restored == ["the caller's"]
     assert (torch.backends.cudnn.benchmark, torch.are_deterministic_algorithms_enabled()) == (True, False)
 
 

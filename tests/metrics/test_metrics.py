@@ -73,7 +73,7 @@ def test_leaving_a_block_out_equals_measuring_the_rest(classes):
     log = random_log(1, classes)
     estimates = Jackknife(log, True).estimates(left_out_scores(log, True))
     wanted = by_scikit_learn(log[cuts(log.row, log.label, None, True)["time"].of_row != 3])
-    found = {name: one["time"].value + one["time"].moves[3] / np.sqrt(0.9) for name, one in estimates.items()}
+    found = {name: one["time"].value + one["time"].deviations[3] / np.sqrt(0.9) for name, one in estimates.items()}
     assert {name: found[name] for name in wanted} == pytest.approx(wanted)
 
 
@@ -126,8 +126,8 @@ def test_three_seeds_of_equal_methods_are_seldom_called_different(luck):
     rng = np.random.default_rng(0)
 
     def p_value():
-        of_rows, moves = rng.normal(), rng.normal(size=100) / 10
-        return interval([{"row": Estimate(of_rows + luck * rng.normal(), moves, 100, 0)} for _ in range(3)]).p
+        of_rows, deviations = rng.normal(), rng.normal(size=100) / 10
+        return interval([{"row": Estimate(of_rows + luck * rng.normal(), deviations, 100, 0)} for _ in range(3)]).p
 
     assert np.mean([p_value() < 0.05 for _ in range(2000)]) <= 0.07
 
@@ -162,4 +162,4 @@ def test_a_class_s_rows_count_for_less_where_whole_groups_are_right_or_wrong():
     group = np.repeat(np.arange(60), 10)
     label, right = group % 2, np.random.default_rng(0).random(60)[group] < 0.7
     log = PredictionLog(["a", "b"], np.arange(600), label, np.where(right, label, 1 - label), group=group)
-    assert Jackknife(log, False).independent_share() == pytest.approx([0.1, 0.1], rel=0.1)
+    assert Jackknife(log, False).efficiency() == pytest.approx([0.1, 0.1], rel=0.1)

@@ -16,6 +16,7 @@ import bench
 from bench.core.options import bind, target_of
 from bench.neural.augment import crop_flip, shifted
 from bench.neural.averaging import AveragedWeights
+from bench.neural.devices import generators
 from bench.neural.methods.agem import AGEM
 from bench.neural.methods.ewc import EWC
 from bench.neural.methods.lwf import LwF
@@ -348,3 +349,14 @@ def test_large_scores_do_not_hide_that_a_saved_model_lost_a_part():
 def test_a_river_classifier_inside_another_is_seeded_too():
     (config,) = configs(f"{BRIEF} method=forest_resampled diversity.classes=3 +learner.estimator.classifier.n_models=2")
     np.testing.assert_equal(train([config]), train([config]))
+
+
+def test_building_or_loading_a_network_leaves_the_caller_s_generators_alone(monkeypatch):
+    (record,) = records(configs(BRIEF), ["model"])
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    for name in ("manual_seed", "manual_seed_all"):
+        monkeypatch.setattr(torch.cuda, name, lambda seed: pytest.fail("a GPU was seeded"))
+    before = generators()
+    bench.GradientLearner(bench.Task((2,), 3))
+    predictor_of(record)
+    np.testing.assert_equal(generators(), before)

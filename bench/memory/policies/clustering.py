@@ -9,7 +9,7 @@ LLOYD_ITERATIONS = 10
 
 
 def cluster_means(points: np.ndarray, assignment: np.ndarray, k: int) -> np.ndarray:
-    """An empty cluster's mean is NaN."""
+    """The mean of each cluster. That of an empty one is NaN."""
     membership = (assignment == np.arange(k)[:, None]).astype(points.dtype)
     sizes = np.array([size or np.nan for size in np.bincount(assignment, minlength=k).tolist()], points.dtype)
     return membership @ points / sizes[:, None]

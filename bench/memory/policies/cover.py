@@ -88,7 +88,7 @@ class Cover(Policy):
             self.sketches[slot] = memory.derived(_sketches)
 
     def _positions(self, slots: np.ndarray, memory: Buffer) -> tuple[np.ndarray, np.ndarray]:
-        """With their squared norms."""
+        """The samples' positions in feature space, with their squared norms."""
         positions = self.sketches.take(slots, 0).astype(np.float32) if self.sketches.size else memory.features(slots)
         return positions, np.vecdot(positions, positions)
 
@@ -113,7 +113,7 @@ def _sketches(images: np.ndarray) -> np.ndarray:
 
 
 def _distances(some: np.ndarray, their_norms: np.ndarray, others: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    """Squared, like the norms. Those of `some` come as a column."""
+    """The squared distances between points, from their squared norms. Those of `some` come as a column."""
     products = some @ others.T
     return their_norms + norms - (products + products)
 

@@ -13,7 +13,7 @@ from bench.memory.policies.clustering import CLUSTERINGS, cluster_means, nearest
 
 
 class Algorithm1(Policy):
-    """The decisions. Subclasses say what the clusters are."""
+    """The decisions of the paper's Algorithm 1. Subclasses say what the clusters are."""
 
     def __init__(self, evict: str = "largest") -> None:
         self.evict = checked("memory.evict", evict, Literal["largest", "any_full"])

@@ -1,4 +1,4 @@
-"""Could predictions that were shuffled among the samples look this good?"""
+"""Tests of whether a classifier does no better than chance."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ STANDARD_ERRORS = 3
 
 
 def answers_like_chance(label: np.ndarray, prediction: np.ndarray, classes: int) -> bool:
-    """By Cohen's kappa, with its null variance. Few samples are never significant, so a kappa above a half suffices."""
+    """Whether Cohen's kappa is not significantly above 0.
+
+    Few samples are never significant, so a kappa above a half always counts as better than chance.
+    """
     p, q = (np.bincount(codes[codes != UNKNOWN], minlength=classes) / len(label) for codes in (label, prediction))
     if p.max() == 1:
         return False
@@ -19,6 +22,6 @@ def answers_like_chance(label: np.ndarray, prediction: np.ndarray, classes: int)
 
 
 def ranks_like_chance(areas: np.ndarray, support: np.ndarray, rest: np.ndarray) -> bool:
-    """By the classes' areas under the ROC curve, with Mann and Whitney's null variance."""
+    """Whether the classes' ROC areas are not significantly above a half, by Mann and Whitney's null variance."""
     z = (areas - 0.5) / np.sqrt((support + rest + 1) / (12.0 * support * rest))
     return bool(z.sum() <= STANDARD_ERRORS * np.sqrt(len(z)))

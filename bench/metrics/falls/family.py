@@ -7,7 +7,10 @@ WEIGHTS = {"recall": 2, "precision": 1, "ranking": 1, "pr_auc": 1}  # of the res
 
 
 def shares_of_alpha(tests: dict[str, int], slices: int) -> np.ndarray:
-    """For the whole, each test of a class, metric by metric, and each slice. `tests` counts those of each metric."""
+    """Split the significance level among the overall test, the classes' tests and the slices.
+
+    `tests` has the number of classes that are tested for each metric.
+    """
     tests = {metric: count for metric, count in tests.items() if count}
     of_classes = 1 - OF_THE_WHOLE - (OF_THE_SLICES if slices else 0)
     total = sum(WEIGHTS[metric] for metric in tests)

@@ -1,4 +1,4 @@
-"""Rows of one user or session err together, so they tell less than as many independent rows would."""
+"""Design effects for clustered rows. Rows of one user err together, so they tell less than independent rows do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 @dataclass(frozen=True)
 class Influence:
-    """How rows make up the drop that each of several tests sees. All but `drop` have an entry per contribution."""
+    """The influence function of the drop in each of several tests. All but `drop` have an entry per contribution."""
 
     drop: np.ndarray  # per test
     test: np.ndarray
@@ -19,7 +19,7 @@ class Influence:
 
 
 def design_effects(influence: Influence, group: np.ndarray, nulls: Sequence[float]) -> np.ndarray:
-    """(nulls, tests): how many rows are worth one independent row, at least 1. `group` numbers each row's group.
+    """The design effect for each null and test, at least 1. `group` numbers each row's group.
 
     It is the variance of the groups' sums over that of the rows, as in Rao and Scott's (1992) correction. Both are
     taken around the null's drop. Around the observed one, a few groups that happen to agree would seem certain.

@@ -1,4 +1,4 @@
-"""Labels do not come at random. Each function here evens that out, by the chance with which to keep a labelled row."""
+"""Corrections for labels that are not missing at random. Each gives the probability of keeping a labelled row."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ LEVEL = 0.001  # at which a group's delays count as its own
 
 
 def evened_by_answer(is_labelled: np.ndarray, answer: np.ndarray) -> np.ndarray | None:
-    """So that, at any time, each answer has the same share of labels. None if no answer is shown to differ."""
+    """Thin the rows until each predicted class has the same share of labels at any time.
+
+    None if no predicted class is shown to differ.
+    """
     share = _local_share(is_labelled)
     rows = [np.flatnonzero(answer == one) for one in np.unique(answer)]
     apart = [own for own in rows if _strays(is_labelled[own], share[own])]
@@ -22,7 +25,9 @@ def evened_by_answer(is_labelled: np.ndarray, answer: np.ndarray) -> np.ndarray 
 
 
 def evened_by_delay(delay: np.ndarray, age: np.ndarray, group: np.ndarray, cut: int) -> np.ndarray | None:
-    """So that, at any age, each group has the same part of the labels that it has in the reference, the first `cut`.
+    """Thin the rows until each group has, at any age, the share of the labels that it has in the reference.
+
+    The reference is the first `cut` rows.
 
     `delay` is NaN where no label came. None if no group's delays are shown to differ.
     """
@@ -55,7 +60,7 @@ def _strays(is_labelled: np.ndarray, share: np.ndarray) -> bool:
 
 
 def _local_share(is_labelled: np.ndarray) -> np.ndarray:
-    """By binary segmentation, which finds the very row at which labels stop."""
+    """The share of labelled rows around each row. Binary segmentation finds the very row at which labels stop."""
     share, parts = np.empty(len(is_labelled)), [(0, len(is_labelled))]
     while parts:
         start, stop = parts.pop()

@@ -29,7 +29,7 @@ def area(is_class: np.ndarray, score: np.ndarray) -> tuple[float, np.ndarray]:
 
 
 def compared(is_class: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[float, float, Influence]:
-    """From two models' scores: each one's area, and how the samples make up the drop."""
+    """Each of two models' area, and the samples' influence on the drop."""
     (before, old_slopes), (after, new_slopes), rows = area(is_class, old), area(is_class, new), np.arange(len(is_class))
     drop, weight = np.array([before - after]), is_class / is_class.sum()
     return before, after, Influence(drop, np.zeros_like(rows), rows, old_slopes - new_slopes, weight)

@@ -18,7 +18,7 @@ FARTHEST = 9.0  # in standard errors; a p of 1e-19
 
 
 def counts_of(label: np.ndarray, old: np.ndarray, new: np.ndarray, classes: int) -> np.ndarray:
-    """From labelled samples, and each model's prediction."""
+    """Count the labelled samples by their class and by each model's prediction."""
     cells = []
     for said, rows in ((old, old == new), (old, old != new), (new, old != new)):
         for outcome in (said == label, said != label):
@@ -33,7 +33,7 @@ def observed(counts: np.ndarray) -> np.ndarray:
 
 
 def influence(label: np.ndarray, old: np.ndarray, new: np.ndarray, classes: int) -> Influence:
-    """A sample counts for the class that the old model predicts, and for the one that the new model predicts."""
+    """Each sample's influence on the drop. It counts for the class that each of the two models predicts."""
     drop, parts = np.zeros(classes), []
     for said, sign in ((old, 1), (new, -1)):
         row = np.flatnonzero(said != UNKNOWN)
@@ -46,12 +46,12 @@ def influence(label: np.ndarray, old: np.ndarray, new: np.ndarray, classes: int)
 
 
 def mirrored(counts: np.ndarray) -> np.ndarray:
-    """With the old and the new model swapped."""
+    """The same counts, with the old and the new model swapped."""
     return counts[[0, 1, 4, 5, 2, 3]]
 
 
 def p_value(counts: np.ndarray, threshold: float) -> np.ndarray:
-    """One-sided: that the true precision dropped by at most `threshold`. Where no drop is seen it is 0.5."""
+    """The one-sided p of the null that the precision dropped by at most `threshold`. Without a drop it is 0.5."""
     low, high = np.zeros(counts.shape[1]), np.full(counts.shape[1], FARTHEST)
     for _ in range(14):
         z = (low + high) / 2

@@ -12,7 +12,10 @@ from bench.metrics.falls.groups import Influence
 
 
 def placements(is_class: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """Per sample, the share of the other side with which it is in the right order. Either side's mean is the area."""
+    """DeLong's placement values: for each sample, the share of the other side that it is ranked correctly against.
+
+    The mean over either side is the area.
+    """
     own, rest = score[is_class], score[~is_class]
     placed = np.empty(len(score))
     placed[is_class] = _share_below(own, rest)
@@ -21,13 +24,13 @@ def placements(is_class: np.ndarray, score: np.ndarray) -> np.ndarray:
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """A tie counts half."""
+    """For each score, the share of the others that are lower. A tie counts half."""
     others = np.sort(others)
     return (others.searchsorted(values, "left") + others.searchsorted(values, "right")) / (2 * len(others))
 
 
 def influence(is_class: np.ndarray, lost: np.ndarray) -> Influence:
-    """Of one test, from the old placements minus the new ones."""
+    """The samples' influence on one test, from the old placement values minus the new ones."""
     own, rest = is_class.sum(), (~is_class).sum()
     drop = lost[is_class].mean()
     side = np.where(is_class, own, rest)
@@ -37,7 +40,7 @@ def influence(is_class: np.ndarray, lost: np.ndarray) -> Influence:
 
 
 def compared(is_class: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[float, float, Influence]:
-    """From two models' scores: each one's area, and how the samples make up the drop."""
+    """Each of two models' area, and the samples' influence on the drop."""
     before, after = placements(is_class, old), placements(is_class, new)
     return before[is_class].mean(), after[is_class].mean(), influence(is_class, before - after)
 
@@ -48,12 +51,12 @@ def counts_of(one: Influence) -> np.ndarray:
 
 
 def mirrored(counts: np.ndarray) -> np.ndarray:
-    """With the old and the new model swapped."""
+    """The same counts, with the old and the new model swapped."""
     return np.stack([-counts[0], counts[1], counts[2]])
 
 
 def p_value(counts: np.ndarray, threshold: float) -> np.ndarray:
-    """One-sided, with a continuity correction: that the true area dropped by at most `threshold`."""
+    """The one-sided p of the null that the area dropped by at most `threshold`, with a continuity correction."""
     lost, variance, n = counts
     gap = lost - n * threshold
     return ndtr(-(gap - 0.5) / np.sqrt(variance + abs(gap) + 1e-12))

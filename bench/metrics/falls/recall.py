@@ -7,7 +7,7 @@ from bench.metrics.falls.groups import Influence
 
 
 def influence(test: np.ndarray, was_right: np.ndarray, is_right: np.ndarray) -> Influence:
-    """`test` numbers the test that each sample belongs to."""
+    """The samples' influence on the drops. `test` numbers the test that each sample belongs to."""
     lost = was_right.astype(int) - is_right.astype(int)
     support = np.maximum(np.bincount(test), 1)
     drop = np.bincount(test, lost) / support
@@ -15,12 +15,12 @@ def influence(test: np.ndarray, was_right: np.ndarray, is_right: np.ndarray) -> 
 
 
 def mirrored(counts: np.ndarray) -> np.ndarray:
-    """With the old and the new model swapped."""
+    """The same counts, with the old and the new model swapped."""
     return counts[[1, 0, 2]]
 
 
 def p_value(counts: np.ndarray, threshold: float) -> np.ndarray:
-    """One-sided: that the true share lost minus the share gained is at most `threshold`.
+    """The one-sided p of the null that the share lost minus the share gained is at most `threshold`.
 
     This is Gaffke's test for a bounded mean: the chance that L − G ≤ threshold when (L, G, rest) is Dirichlet with the
     counts and one more gained sample. At threshold 0 it is McNemar's exact test. The chance is that of two negative

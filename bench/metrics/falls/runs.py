@@ -1,4 +1,4 @@
-"""Errors that come in runs vary more than independent ones. Their dispersion is that ratio of variances."""
+"""Overdispersion: errors that come in runs vary more than independent ones. The dispersion is that ratio."""
 
 import numpy as np
 from scipy.special import chdtrc
@@ -6,11 +6,12 @@ from scipy.special import chdtrc
 LEVEL = 0.001  # at which runs count as shown
 FEWEST_BLOCKS = 8
 ENOUGH_RUNS = 10  # to tell how long they are
+LONG_SHARE = 0.25  # of the pooled dispersion; a series above it may well be as dispersed, since its estimate is noisy
 MARGIN = 12  # a variance from n runs is raised by 12/n, about as Student's t does at the levels of an alarm
 
 
 def dispersion(marked: np.ndarray, rows: int) -> float:
-    """Of the rows at the rising positions `marked`. It is 1 unless runs are shown, and then errs on the high side.
+    """The dispersion of errors at the rising positions `marked`. It is 1 unless runs are shown, and then errs high.
 
     The rows are cut into blocks of 2, 4, 8, ..., and the variance of the blocks' counts is set against the binomial
     one. Runs that outlast the longest block show in pairs, since a chain with correlation r has (1 + r) / (1 − r).
@@ -32,7 +33,7 @@ def dispersion(marked: np.ndarray, rows: int) -> float:
 
 
 def dispersions(series: list[tuple[np.ndarray, int]], of_all: float = 1.0, all_errors: int = 1) -> np.ndarray:
-    """Of several series of a kind, each as `dispersion` takes it. Few errors may hide their runs.
+    """The dispersion of several like series, each given as `dispersion` takes it. Few errors may hide their runs.
 
     So one with few runs, or with long ones, is at least as dispersed as the others are on average. And each is at
     least as dispersed as a random part of all errors would be, of which `of_all` is the dispersion.
@@ -42,7 +43,9 @@ def dispersions(series: list[tuple[np.ndarray, int]], of_all: float = 1.0, all_e
     if not runs.any():
         return own
     pooled = np.average(own, weights=runs)
-    as_the_others = np.where((runs < ENOUGH_RUNS) | (own > pooled / 4 + 1), _raised(pooled, errors.sum()), 1)
+    has_few_runs = runs < ENOUGH_RUNS
+    has_long_runs = own > 1 + LONG_SHARE * pooled
+    as_the_others = np.where(has_few_runs | has_long_runs, _raised(pooled, errors.sum()), 1)
     as_a_part = 1 + (of_all - 1) * np.maximum(errors, errors.mean()) / all_errors
     return np.max([own, as_the_others, as_a_part], axis=0)
 

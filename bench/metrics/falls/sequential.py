@@ -1,4 +1,4 @@
-"""Have errors become more frequent than in a reference? A test that may be looked at after every row.
+"""A sequential test of whether errors are more frequent than in a reference. It is valid after every row.
 
 For each error rate that the reference leaves possible, the later rows give a likelihood ratio against that rate plus
 the tolerance. It is averaged over when the rise began and how large it is, as by Shiryaev (1963). By Ville's inequality
@@ -29,7 +29,7 @@ class StepsOfAMix:
     heaviest: np.ndarray  # the most that one more error in the reference would add to it
 
     def rate(self, z: float, dispersion: float) -> np.ndarray:
-        """z standard errors above the expected one, by Fay and Feuer's (1997) gamma interval for a weighted sum."""
+        """An upper bound of the error rate, by Fay and Feuer's (1997) gamma interval."""
         mean = self.expected + dispersion * self.heaviest + 1e-12
         spread = np.sqrt(dispersion * self.variance + (dispersion * self.heaviest) ** 2) / (3 * mean)
         return mean * (1 - spread**2 + z * spread) ** 3 / np.maximum(self.size, 1)
@@ -49,7 +49,7 @@ class PlainSteps:
         return self.size * self.reference_errors / self.reference_rows
 
     def rate(self, z: float, dispersion: float) -> np.ndarray:
-        """By Clopper and Pearson's exact interval, which is the tighter one for a small reference."""
+        """An upper bound of the error rate, by Clopper and Pearson's interval, which is tighter for a small reference."""
         rows, errors = self.reference_rows / dispersion, self.reference_errors / dispersion
         return np.array([betaincinv(errors + 1, max(rows - errors, 1e-9), ndtr(z))])
 
@@ -58,7 +58,7 @@ Steps = StepsOfAMix | PlainSteps
 
 
 def error_variance(errors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Of a count of errors. It stays above 0 where a few rows are all wrong."""
+    """The variance of a count of errors. It stays above 0 where a few rows are all wrong."""
     return errors * (rows - errors + 1) / (rows + 1)
 
 
@@ -104,7 +104,7 @@ def onset(steps: Steps, alarm: int) -> int:
 
 
 def least_rise(steps: Steps, tolerance: float, dispersion: float, level: float) -> float:
-    """Of a single class's error rate. A smaller one may go unseen for ever: the reference leaves it possible."""
+    """The smallest rise of one class's error rate that can be detected, given the reference's uncertainty."""
     return float((steps.rate(_refuted(level), dispersion) + tolerance - steps.expected / steps.size)[0])
 
 
@@ -114,7 +114,7 @@ def _refuted(level: float) -> float:
 
 
 def _log_ratio(steps: Steps, rate: np.ndarray, dispersion: float, log_prior: np.ndarray) -> np.ndarray:
-    """After each step. The null is a two-state chain with that rate and dispersion; at 1, a coin."""
+    """The log likelihood ratio after each step. The null is a two-state chain with that rate and dispersion."""
     tilt, correlation = RISES / dispersion, (dispersion - 1) / (dispersion + 1)
     starts = rate * (1 - correlation)  # the chance of an error after a right answer
     trace = 1 - starts + (starts + correlation) * np.exp(tilt)

@@ -13,7 +13,7 @@ OWN_ROWS = 25  # of the class in a stretch: fewer bias its PR-AUC upwards, and m
 
 @dataclass(frozen=True, eq=False)
 class Stretches:
-    """Of labelled rows. Every class among them has some `support`."""
+    """A log's labelled rows, cut into consecutive stretches. Every class among them has some `support`."""
 
     label: np.ndarray
     stretch: np.ndarray  # of each row, rising from 0
@@ -22,14 +22,14 @@ class Stretches:
 
     @staticmethod
     def of(label: np.ndarray, at: int, support: np.ndarray, own_rows: int) -> "Stretches":
-        """Each ends with the class's `own_rows`-th row. The rows after the last such one join it."""
+        """Cut the rows after every `own_rows` rows of the class. The rows after the last cut join the last stretch."""
         is_class = label == at
         last = max(int(is_class.sum()) // own_rows - 1, 0)
         return Stretches(label, np.minimum((is_class.cumsum() - is_class) // own_rows, last), at, support)
 
     @cached_property
     def weight(self) -> np.ndarray:
-        """Within a stretch, a class's weights add up to its share of the reference."""
+        """Each row's weight. Within a stretch, a class's weights add up to its share of the reference."""
         cell = self.stretch * len(self.support) + self.label
         return (self.support / self.support.sum())[self.label] / np.bincount(cell)[cell]
 

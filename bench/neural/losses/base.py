@@ -56,7 +56,7 @@ class Batch:
         return rows / rows.sum(dim=-1, keepdim=True).clamp(min=1)
 
     def cross_entropy(self, logits: Tensor) -> Tensor:
-        """Per row."""
+        """The cross-entropy of each row."""
         return -logits.log_softmax(dim=-1).gather(-1, self.labels[..., None])[..., 0]
 
 
@@ -95,23 +95,23 @@ class Loss:
         return 0
 
     def make_room(self, samples: int, like: Tensor) -> None:
-        """For notes on this many samples. `like` is a row of logits."""
+        """Allocate notes for this many samples. `like` is a row of logits."""
 
     def note_pretraining(self, ids: np.ndarray, logits_of: Callable[[np.ndarray], Tensor]) -> None:
-        """Before the stream. `logits_of` asks the pre-trained model."""
+        """Take notes on the pre-training samples. `logits_of` asks the pre-trained model."""
 
     def state_to_save(self, stored_ids: np.ndarray) -> dict[str, Any]:
-        """Ids do not outlast a save, so notes are saved in the order of the memory's samples."""
+        """The loss's state. Ids do not outlast a save, so notes are saved in the order of the memory's samples."""
         return dict(vars(self))
 
     def restore_state(self, state: dict[str, Any], stored_ids: np.ndarray) -> None:
         vars(self).update(state)
 
     def take_over(self, losses: list["Loss"]) -> None:
-        """Become the loss of a stack, whose runs had these."""
+        """Become the loss of a whole stack, taking over the state of its runs' own losses."""
 
     def of_one_run(self, run: int, runs: int) -> "Loss":
-        """A stack's loss holds its state with a row for each run."""
+        """A copy of a stack's loss, with the state of one of its runs."""
         alone = copy.copy(self)
         for name, value in vars(self).items():
             if runs > 1 and isinstance(value, Tensor) and value.shape[:1] == (runs,):
@@ -119,7 +119,7 @@ class Loss:
         return alone
 
     def _check(self, value: object, logits: Tensor) -> None:
-        """Only the logits' gradient is used. Anything else in the loss would silently stay untrained."""
+        """Refuse a loss with parameters of its own. Only the logits' gradient is used, so they would stay untrained."""
         name, found = type(self).__name__, leaves(value) if isinstance(value, Tensor) else []
         if not any(leaf is logits for leaf in found):
             raise InputError(f"{name} does not depend on the logits. Compute it from them, without detaching.")
@@ -153,7 +153,7 @@ class CrossEntropy(Loss):
         return block.mean_weights(block.real)
 
     def offsets(self, block: Batch) -> Tensor | None:
-        """(steps, runs, classes)."""
+        """What to add to the logits, as (steps, runs, classes)."""
         return None
 
     def __call__(self, logits: Tensor, batch: Batch) -> Tensor:

@@ -110,13 +110,13 @@ class OnPro(ContrastiveLearner):
         return (positives(y, len(z)) * surprises(self.similarities(latents, z))).sum(dim=1).mean()
 
     def similarities(self, latents: Tensor, z: Tensor) -> Tensor:
-        """Of each projection, to the other projections and to a random slice of the other latents."""
+        """Each projection's similarity to the other projections and to a random slice of the other latents."""
         start = int(self.task.rng.integers(max(latents.shape[1] - z.shape[1], 1)))
         return z @ (z + normalize(latents)[:, start : start + z.shape[1]]).T / self.instance_temperature
 
 
 def prototypes(first_view: Tensor, second_view: Tensor, y: Tensor) -> Tensor:
-    """(views, classes that occur, width)."""
+    """The mean of each class in each view, as (views, classes that occur, width)."""
     members = (y.unique()[:, None] == y).float()
     return members / members.sum(dim=1, keepdim=True) @ torch.stack([first_view, second_view])
 

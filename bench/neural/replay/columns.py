@@ -63,7 +63,7 @@ class SampleStorage:
                 self._stored[place], self._arriving[place] = column.numpy(), arriving.numpy()
 
     def release(self) -> None:
-        """After the batch's last sample."""
+        """Let go of the batch, after its last sample."""
         self._stored, self._arriving = {}, {}
 
     def _matched(self, place: Place, values: Any, count: int) -> tuple[Column, Column]:

@@ -21,7 +21,7 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """That format has the size in its kind, and tensors of size + 1 rows."""
+    """Migrate format 1, which has the size in its kind, and tensors of size + 1 rows."""
     kind, size = state["kind"].removesuffix(" slots").rsplit(" with ", 1)
     fields = state["fields"]
     columns = {place: fields[name] for place, name in [(X, "features"), (SUBCLASS, "subclass")] if name in fields}

@@ -65,7 +65,7 @@ Stacked = Stack | Graphs
 
 
 def fixed_width(network: Network) -> int | None:
-    """CUDA's batched kernels round by the width of the stack, so there a configuration's stacks all have the same."""
+    """The width of all of a configuration's stacks on CUDA, whose batched kernels round by that width."""
     return Stack.widths(network).gpu if network.task.device.type == "cuda" else None
 
 

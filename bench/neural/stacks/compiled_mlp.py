@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
 
 
 class CompiledMLP(StackedMLP):
-    """It works on the models' own parameters, so they are always current. Each run is stepped by itself."""
+    """A stack that steps each run by itself, in compiled code, on the models' own parameters."""
 
     def __init__(self, models: list[nn.Module], lr: float) -> None:
         super().__init__(models, adam=True, lr=float(lr))

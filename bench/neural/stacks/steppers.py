@@ -17,7 +17,7 @@ GATHERED_VALUES = 1 << 17
 
 
 class Stepper:
-    """Up to `width`, the runs are joined by copies of the first, which nobody reads."""
+    """Takes the steps of several runs. Copies of the first run, which nobody reads, fill it up to `width`."""
 
     def __init__(self, networks: Sequence[Network], width: int = 1) -> None:
         self.networks = networks
@@ -52,7 +52,7 @@ class Stepper:
         raise NotImplementedError
 
     def prepare(self, step: int) -> bool:
-        """For that step of the latest block. Returns whether it is the usual step, which a graph can replay."""
+        """Get ready for that step of the latest block. Returns whether a graph can replay it."""
         return True
 
     def stepped(self, step: int) -> None:

@@ -53,7 +53,7 @@ def continual(results: Tables) -> Iterator[Section]:
 
 
 def rarity(results: Tables) -> Iterator[TableSection]:
-    """Which class is rare changes with the seed, so a mean by class hides how badly the rare ones do."""
+    """Tables of recall by rarity. The rare class changes with the seed, so a mean by class hides how it does."""
     table = _by_rarity(results)
     for position, (setting, part) in enumerate(table.groupby("setting", sort=False), start=1):
         stats = describe(part, ["variant", "rarity"], "accuracy")

@@ -33,7 +33,7 @@ def cost(results: Tables) -> Iterator[Section]:
 
 
 def long_tail(results: Tables) -> Iterator[Section]:
-    """The published figures are shown only beside runs of their protocol."""
+    """A table of accuracy and cost. The published figures are shown only beside runs of their protocol."""
     for position, (setting, runs) in enumerate(results.finished.groupby("setting", sort=False), start=1):
         score = means(results, runs, ["variant"], "accuracy").sort_values("mean", ascending=False)
         by_method = runs.groupby("variant")

@@ -62,7 +62,7 @@ def curves(results: Tables) -> Iterator[Section]:
 
 
 def _steadier(results: Tables) -> pd.DataFrame:
-    """The balanced accuracy of windows that are joined for the rarest class's sake, down to about ten."""
+    """The balanced accuracy by window. Windows are joined until they hold enough of the rarest class, or ten remain."""
     table = results.joined(results.class_curves).dropna(subset="accuracy")
     rarest = table.groupby(["setting", "run_id", "class"])["support"].sum().groupby("setting").min()
     count = table.groupby("setting")["checkpoint"].max()
@@ -91,7 +91,7 @@ def joined_windows(rows: np.ndarray) -> np.ndarray:
 
 
 def _by_class(results: Tables, name: str, title: str, table: pd.DataFrame, note: str) -> Figure:
-    """Each panel's title says how many rows stand behind a point."""
+    """A figure with a panel for each class. Its title says how many rows stand behind a point."""
     if results.in_time:
         note = f"Windows are joined until they hold {LEAST_ROWS} rows of the class.{note}"
         rows = table.groupby(["panel", "line", "checkpoint"])["support"].mean()

@@ -35,7 +35,7 @@ def against_control(results: Tables, runs: pd.DataFrame) -> pd.DataFrame:
     table = subclasses(results).merge(runs[["run_id", "seed", "mu", "rare", "rest"]], on="run_id")
     control = table[table["mu"] == 1].set_index(["rest", "seed", "subclass"])["accuracy"].rename("control")
     table = table[table["mu"] > 1].join(control, on=["rest", "seed", "subclass"], how="inner")
-    table["variance"] = change_variance(table["accuracy"], table["control"], table["worth"])
+    table["variance"] = change_variance(table["accuracy"], table["control"], table["effective_size"])
     return table.assign(damage=table["accuracy"] - table["control"], is_rare=table["share"] < 1)
 
 
@@ -80,7 +80,7 @@ def _over_mu(table: pd.DataFrame, intervals: str) -> Iterator[Section]:
 
 
 def _mean_damage(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A seed's mean is the unit. Classes have rows of their own, so that the chance in those averages out."""
+    """The mean damage and its interval over seeds. Classes have separate rows, so their sampling errors average out."""
     per_seed = table.groupby([*keys, "seed"], sort=False).agg(
         damage=("damage", "mean"), variance=("variance", "mean"), classes=("subclass", "nunique")
     )

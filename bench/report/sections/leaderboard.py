@@ -49,7 +49,7 @@ def _names(runs: pd.DataFrame, variants: pd.Index) -> list[str]:
 
 
 def _against_baseline(results: Tables, pairs: pd.DataFrame) -> pd.DataFrame:
-    """By method."""
+    """For each method, the cells with its difference from the baseline and the p of that."""
     baseline = results.manifest["report"]["baseline"]
     is_baseline = {name: baseline in name.split() for name in [*pairs["baseline"], *pairs["compared"]]}
     turned = pairs.assign(compared=pairs["baseline"], baseline=pairs["compared"], difference=-pairs["difference"])

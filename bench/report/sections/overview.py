@@ -39,7 +39,7 @@ def paired_figure(results: Tables, pairs: pd.DataFrame) -> Iterator[Section]:
 
 
 def classes(results: Tables) -> Iterator[Section]:
-    """By subclass, which is the data's own class unless it names subclasses: merged classes differ between seeds."""
+    """The recall of each subclass, as a heat map and a table. Merged classes would differ between seeds."""
     everything = results.joined(subclasses(results))
     if everything["data_set"].nunique() > MOST_DATA_SETS:
         yield _weakest_classes(results, everything)
@@ -67,14 +67,14 @@ def classes(results: Tables) -> Iterator[Section]:
 
 
 def _recall_cells(results: Tables, stats: pd.DataFrame) -> list[str]:
-    if not results.chances:
+    if not results.sampling_errors:
         return plus_minus(stats["mean"], stats["ci95"])
     ends = stats[["mean", "low", "high"]].to_numpy()
     return ["" if np.isnan(mean) else f"{number(mean)} ({low:.0f} to {high:.0f})" for mean, low, high in ends]
 
 
 def _recall_note(results: Tables) -> str:
-    intervals = covered(results).replace("±", "In brackets") if results.chances else covered(results)
+    intervals = covered(results).replace("±", "In brackets") if results.sampling_errors else covered(results)
     return f"The mean over seeds, in percent. {intervals}"
 
 
@@ -89,7 +89,7 @@ def _weakest_classes(results: Tables, table: pd.DataFrame) -> TableSection:
 
 
 def memory(results: Tables) -> Iterator[Section]:
-    """Only of memories that had to choose."""
+    """A figure of what the memories kept. Those that had room for the whole stream are left out."""
     table = results.joined(results.memory)
     kept, offered = (table.groupby("run_id")[column].transform("sum") for column in ("count", "in_stream"))
     pretrained = table["run_id"].isin(results.runs["run_id"][results.runs["accuracy_before"].notna()])

@@ -45,7 +45,7 @@ DRIFT_TABLE1 = pd.DataFrame(
 
 
 def _is_unambiguous(runs: pd.DataFrame, cell: list[str]) -> bool:
-    """A cell of a paper's table is one configuration. A sweep with further axes gets the general report alone."""
+    """Whether each cell of a paper's table is one configuration. If not, the table is left out."""
     return len(runs) > 0 and runs.groupby(cell)["configuration"].nunique().max() == 1
 
 

@@ -29,7 +29,7 @@ class Board:
 
     @cached_property
     def complete(self) -> pd.DataFrame:
-        """Only a data set on which every method has a result, for two classes or more, can be ranked."""
+        """The scores of the data sets that can be ranked: every method has a result, for two classes or more."""
         return self.scores.drop(index=self.one_class).dropna()
 
     @cached_property
@@ -47,12 +47,12 @@ class Board:
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """Each pair, with the better ranked first."""
+        """The test of each pair of methods, with the better ranked first."""
         return wilcoxon(self.complete[self.mean_ranks.index])
 
 
 def boards(results: Tables) -> list[Board]:
-    """One for each condition in which two methods or more can be ranked on two data sets or more."""
+    """A board for each condition in which two methods or more can be ranked on two data sets or more."""
     runs = with_stems(results.runs)
     if runs["data_set"].nunique() < 2:
         return []

@@ -40,7 +40,11 @@ class Choices:
         return names
 
     def compose(self, choice: Choice, keys: Collection[str]) -> tuple[Config, Choice]:
-        """An experiment's or a method's values for one option do not spill into another that lacks those keys."""
+        """The config of a choice, and every group's option.
+
+        Where the command swaps an option, the experiment's or the method's values for keys that the new one lacks are
+        dropped.
+        """
         loaded = self.load(choice | self._unskewed(choice, keys))
         config, chosen = copy.deepcopy(loaded.config), loaded.chosen
         for bundles in (["experiment"], ["experiment", "method"]):
@@ -55,7 +59,7 @@ class Choices:
         return config, chosen
 
     def rate(self, choice: Choice, node: str) -> Rate | None:
-        """A file that names no optimizer has written its rate for the one that it has by itself."""
+        """The learning rate that the files set, with its optimizer. A file that names none means its own default."""
         loaded = self.load(choice)
         if (rate := loaded.rates.get(node)) is None or rate.names_optimizer:
             return rate
@@ -80,7 +84,7 @@ class Choices:
         return self._loaded[key]
 
     def _unskewed(self, choice: Choice, keys: Collection[str]) -> Choice:
-        """The defaults thin and merge the image sets. Other data stays whole, unless something asks for a skew.
+        """The groups to turn off: the default imbalance and merging apply only to the image sets.
 
         A built-in experiment does, since its file lists only how its protocol differs from the defaults.
         """

@@ -98,7 +98,7 @@ class Composer:
     def _tuned_values(
         self, point: Point, saved: tuned.TunedValues, given: Overrides, assumed: dict[Path, tuned.Settings]
     ) -> dict[str, Any]:
-        """Those that were chosen on this data, and with this point's other keys. `assumed` is a cache."""
+        """The tuned values for this point, if they were chosen on its data and with its keys. `assumed` is a cache."""
         chosen = point.cell.chosen
         if point.cell.tuned:
             return saved.named(point.cell.tuned)
@@ -120,7 +120,7 @@ class Composer:
         return found.values
 
     def _own_settings(self, chosen: dict[str, str], values: dict[str, Any], given: Overrides) -> tuned.Settings:
-        """A file without a record counts as tuned for its experiment and method as they stand, on this data."""
+        """The settings to assume for a tuned file that lists none: those of its experiment and method, on this data."""
         picked = arguments.parse([f"{group}={option}" for group, option in tuned.options(tuned.owner(chosen)).items()])
         picked |= {key: override for key, override in given.items() if key.partition(".")[0] == "dataset"}
         points = self._grids.points([chosen["experiment"]], picked)
@@ -130,7 +130,7 @@ class Composer:
 
 
 def _scored_alike(jobs: list[Composed]) -> list[Composed]:
-    """Under test-then-train, one tuned run takes the validation rows out of the scores of all."""
+    """If one test-then-train run is tuned, leave the validation rows out of the scores of all runs."""
     chosen_in_time = [job for job in jobs if job.is_tuned and tuned.in_time(job.config)]
     if not chosen_in_time:
         return jobs
@@ -143,7 +143,7 @@ def _scored_alike(jobs: list[Composed]) -> list[Composed]:
 
 
 def _value(config: Config, key: str, named: Iterable[str]) -> Any:
-    """An optimizer whose arguments have columns of their own goes by its name."""
+    """A key's value for the tables. An optimizer whose arguments have their own columns is shown by its name."""
     value = select(config, key)
     has_columns = isinstance(value, dict) and any(other.startswith(f"{key}.") for other in named)
     return value.get("_target_", value) if has_columns else value

@@ -1,4 +1,4 @@
-"""What a `dataset` option stands for, told without parsing it: its files, its name and its content."""
+"""The files, the name and the content hash of a `dataset` option, found without parsing the data."""
 
 import glob
 import hashlib
@@ -51,14 +51,14 @@ def matches(path: Any) -> list[Any]:
 
 
 def name_of(dataset: Config) -> str:
-    """For messages and for the names of folders."""
+    """A data set's name, for messages and folders."""
     if dataset.get("path") and not is_public(dataset):
         return stem(str(dataset["path"]))
     return str(dataset.get("name") or dataset.get("_target_")).rpartition(".")[2]
 
 
 def content_of(dataset: Config) -> str:
-    """Equal where the same rows are read in the same way, wherever their files lie. A public set goes by its name."""
+    """A hash of the rows and of how they are read, wherever their files lie. A public set goes by its name."""
     if is_public(dataset):
         return name_of(dataset)
     given = {key: value for key, value in dataset.items() if value not in (None, []) and key != "seed"}
@@ -66,7 +66,7 @@ def content_of(dataset: Config) -> str:
 
 
 def _file_hashes(key: str, value: Any) -> dict[str, str]:
-    """By the name within the folder. Empty for a value that names no file."""
+    """The hash of each file, by its name within the folder. Empty for a value that names no file."""
     if not isinstance(value, str) or not key.endswith(("path", "file", "folder", "dir", "root", "schema")):
         return {}
     place, hashes = Path(value).expanduser(), {}

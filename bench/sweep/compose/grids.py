@@ -42,7 +42,10 @@ class Grids:
         self._choices = choices
 
     def points(self, experiments: list[str], given: Overrides) -> Iterator[Point]:
-        """The command beats an experiment's grids. A key goes to those options of the sweep that have it."""
+        """Every point of the sweep.
+
+        The command overrides an experiment's grids, and a key goes to the options with it.
+        """
         cells = [cell for name in experiments for grid in self._grids(name) for cell in self._cells(name, grid, given)]
         taken = {key for cell in cells for key, override in cell.overrides.items() if has_key(cell.base, override)}
         for cell in cells:
@@ -50,7 +53,7 @@ class Grids:
                 yield self._without_foreign_rates(point, given)
 
     def config(self, point: Point, tuned: dict[str, Any]) -> Config:
-        """Unresolved. The point's values beat the tuned ones."""
+        """A point's config, with its interpolations unresolved. The point's values override the tuned ones."""
         base = with_values(point.cell.base, tuned) if tuned else point.cell.base
         config = with_values(base, point.values)
         for node in rates.NODES:
@@ -77,7 +80,7 @@ class Grids:
             yield Cell(choice, chosen, base, tuned, grid, of_keys, count)
 
     def _without_foreign_rates(self, point: Point, given: Overrides) -> Point:
-        """A grid's rate is for the optimizers that the grid has without the command."""
+        """Drop a grid's learning rate where the command has changed the optimizer that it was written for."""
         for node in rates.NODES:
             if (key := f"{node}.lr") not in point.cell.grid or key in given:
                 continue
@@ -91,14 +94,14 @@ class Grids:
 
 
 def has_key(config: Config, override: Override) -> bool:
-    """For a key that is to be added: whether the config has the place for it."""
+    """Whether the config has an override's key or, for one that is to be added, its parent."""
     key = override.key_or_group
     is_addition = override.is_add() or override.is_force_add()
     return select(config, key.rpartition(".")[0] or key if is_addition else key, ABSENT) is not ABSENT
 
 
 def _points(cell: Cell, given: Overrides, taken: set[str]) -> list[Point]:
-    """`taken` are the keys that some cell has. Any other stays, to be refused, unless the command swapped its group."""
+    """A cell's points. It skips the keys that it lacks, if another cell has `taken` them or their group was swapped."""
 
     def is_for_another_option(key: str) -> bool:
         is_swapped = key not in given and key.partition(".")[0] in given

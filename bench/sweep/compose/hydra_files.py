@@ -51,7 +51,7 @@ class Files:
         self._merged = functools.cache(self._merge)
 
     def load(self, overrides: list[str]) -> Loaded:
-        """The config shares its parts with those of other calls. Copy it before changing it."""
+        """Compose a config. It shares its parts with those of other calls, so copy it before changing it."""
         with short_errors(" ".join(overrides)):
             parsed = [_parsed(override) for override in overrides]
             listed = create_defaults_list(self._repository, "config", parsed, prepend_hydra=False, skip_missing=False)

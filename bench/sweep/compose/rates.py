@@ -44,7 +44,7 @@ def _named_optimizer(config: Config, node: str) -> str | None:
 
 
 def of_files(files: Iterable[tuple[str, Config]]) -> dict[str, Rate]:
-    """By node. The files come with their contents, in the order in which they are merged."""
+    """The rate that these files set for each node. They come with their contents, in the order of merging."""
     found, in_force = {}, dict.fromkeys(NODES, DEFAULT_OPTIMIZER)
     for file, content in files:
         for node in NODES:

@@ -34,26 +34,26 @@ class Saved(NamedTuple):
 
 
 def owner(chosen: dict[str, str]) -> str:
-    """Tuned values belong to a method, and without one to a learner."""
+    """The name that tuned values are saved under: the method's, or without one the learner's."""
     return chosen["method"] if chosen["method"] != "none" else f"learner={chosen['learner']}"
 
 
 def options(name: str) -> dict[str, str]:
-    """What picks an owner's runs."""
+    """The choice of options that selects an owner's runs."""
     if name.startswith("learner="):
         return {"method": "none", "learner": name.removeprefix("learner=")}
     return {"method": name}
 
 
 def settings_of(configs: Iterable[Config]) -> Settings:
-    """A key that a config lacks is None there."""
+    """The values that each deciding key has in these configs. A key that a config lacks is None there."""
     runs = list(map(_deciding, configs))
     keys = dict.fromkeys(key for run in runs for key in run)
     return {key: list({repr(run.get(key)): run.get(key) for run in runs}.values()) for key in keys}
 
 
 def _deciding(config: Config) -> dict[str, Any]:
-    """Without the groups that the learner does not use, which are None."""
+    """The keys on which tuned values depend, without the groups that the learner does not use."""
     keys = _dotted({group: config[group] or {"_target_": None} for group in DECIDING if config[group] is not None})
     if in_time(config):
         keys["evaluation.delay"] = config["evaluation"]["delay"]
@@ -82,7 +82,7 @@ def in_time(config: Config) -> bool:
 
 
 def problem_of(config: Config) -> str:
-    """The data, and the protocol, since the validation rows of one protocol are test rows of the other."""
+    """A hash of the data and the protocol. The validation rows of one protocol are test rows of the other."""
     return f"{data_names.content_of(config['dataset'])} {'prequential' if in_time(config) else 'holdout'}"
 
 
@@ -99,7 +99,7 @@ class TunedValues:
         self._used: dict[str, None] = {}
 
     def named(self, option: str) -> dict[str, Any]:
-        """Those of `tuned=option`, which asks for them whatever the data."""
+        """The values of `tuned=option`, which asks for them whatever the data."""
         files = (folder / "tuned" / f"{option}.yaml" for folder in self._folders)
         return _read(next(filter(Path.is_file, files))).values
 
@@ -107,7 +107,7 @@ class TunedValues:
         return any(self._by_folder(chosen))
 
     def find(self, chosen: dict[str, str], config: Config) -> Saved | None:
-        """For the config's data."""
+        """The values that were saved for the config's data, if any."""
         key = json.dumps([config["dataset"], in_time(config)])
         if key not in self._problems:
             self._problems[key] = problem_of(config)
@@ -207,7 +207,7 @@ def save(
 
 
 def check_order(config: Config) -> None:
-    """Only in the whole data, in its own order, are the validation rows the first fifth of the stream."""
+    """Refuse a reordered or thinned stream, whose first fifth would not be the validation rows."""
     stream, imbalance = (str(config[group].get("_target_")) for group in ("stream", "imbalance"))
     if in_time(config) and not (stream.endswith(".file_order") and imbalance.endswith(".none")):
         raise InputError(

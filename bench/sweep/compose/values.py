@@ -84,7 +84,7 @@ def _values(base: Config, override: Override, chosen: dict[str, str]) -> list[An
 
 
 def assign(config: Config, key: str, value: Any) -> None:
-    """A dict is merged into a dict. ABSENT deletes the key."""
+    """Set a dotted key. A dict is merged into a dict, and ABSENT deletes the key."""
     name, _, rest = key.partition(".")
     present = config.get(name)
     if rest:

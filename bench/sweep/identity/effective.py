@@ -50,7 +50,7 @@ def effective(config: Config) -> Config:
 
 
 def _whole(value: Any) -> Any:
-    """To skewbench's own options 1.0 is 1. To a library's, such as scikit-learn's max_features, it is not."""
+    """Write 1.0 as 1 in skewbench's own options. To a library, as for scikit-learn's max_features, they differ."""
     if isinstance(value, dict) and str(value.get("_target_", "bench.")).startswith("bench."):
         return {key: _whole(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -66,7 +66,7 @@ def shown(key: str, asked: Any, deciding: Config) -> Any:
 
 
 def check_minority(imbalance: Config, names: list[str]) -> None:
-    """Also where it cannot matter, since the same command with another mu would fail."""
+    """Refuse an unknown or ambiguous minority class, even at mu=1, since the command would fail with another mu."""
     minority: Any = imbalance.get("minority")
     for wanted in minority if isinstance(minority, list) else [minority]:
         class_index(names, wanted)

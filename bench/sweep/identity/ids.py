@@ -33,7 +33,7 @@ class Description:
 
 
 def targets(config: Config) -> list[str]:
-    """The data's fingerprint stands for the code that reads and encodes it."""
+    """The code that a config names. That of the data and the encoder is left out: the fingerprint covers it."""
     return named_code({group: part for group, part in config.items() if group not in ("dataset", "encoder")})
 
 
@@ -48,7 +48,7 @@ def needs_description(config: Config) -> bool:
 
 
 def request(config: Config) -> str:
-    """Equal for runs that differ in the seed alone."""
+    """A key that is equal for configs that differ in the seed alone."""
     return json.dumps({**config, "seed": None})
 
 
@@ -86,7 +86,7 @@ def identified(
 
 
 def read_code_ahead(config: Config) -> None:
-    """Ids need the hashes of skewbench's modules. These are cached, and so can be made while waiting."""
+    """Hash skewbench's modules now, while there is time to spare. The ids then find the hashes in the cache."""
     own_code.closure(targets(config), with_public=False)
 
 
@@ -135,7 +135,8 @@ def final_id(run: Run, sources: Iterable[Source], context: Context) -> str:
         return run.id
     run_id = id_of(run.basis, run.modules | {source.identity for source in late}, run.config["seed"])
     (folder := _notes(run, context)).mkdir(parents=True, exist_ok=True)
-    write_json(folder / f"{run_id}.json", {"files": {source.path: code_hash(source.text) for source in late}})
+    with Store(context.output_dir).locked():
+        write_json(folder / f"{run_id}.json", {"files": {source.path: code_hash(source.text) for source in late}})
     return run_id
 
 

@@ -1,4 +1,4 @@
-"""Which of skewbench's modules decide a run. They import each other by plain statements, so their source tells."""
+"""Find the modules of skewbench that a run depends on, by following the import statements in their source."""
 
 import ast
 import functools

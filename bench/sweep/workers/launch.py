@@ -69,7 +69,7 @@ class Launcher:
         self._config.hydra.sweep.dir = str(self._logs)
 
     def launch(self, runs: list[Run]) -> list[Problem]:
-        """Returns what went wrong."""
+        """Submit the runs and wait for them. Returns what went wrong."""
         runs = sorted(runs, key=lambda run: run.config["seed"])  # runs of one seed may share their pre-training
         count = min(self._sweep.jobs, len(runs))
         parts = [runs[len(runs) * job // count : len(runs) * (job + 1) // count] for job in range(count)]
@@ -85,7 +85,7 @@ class Launcher:
             return [Problem(f"The launcher stopped: {str(error).strip().splitlines()[0]}")]
 
     def _local_gpus(self) -> dict[str, str] | None:
-        """submitit's local jobs would see no GPU, or with gpus_per_node the machine's first. Ours see the command's."""
+        """Let submitit's local jobs see the command's GPUs. They would else see none, or the machine's first."""
         launcher = self._config.hydra.launcher
         if not launcher._target_.endswith("LocalLauncher"):
             return None
@@ -94,7 +94,7 @@ class Launcher:
         return {} if launcher.gpus_per_node is None else None
 
     def _through_submitit(self, jobs: list[Job]) -> list[Problem]:
-        """Hydra's own launcher would return at the first failed job, and leave the others running."""
+        """Submit the jobs and wait for all. Hydra's launcher would return at the first failure, leaving the rest."""
         submitted: list[Any] = []
         on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:

@@ -1,4 +1,4 @@
-"""Worker processes that outlive each other's death, and never outlive their parent."""
+"""A pool of worker processes. One worker's death spares the others, and all end with their parent."""
 
 import contextlib
 import multiprocessing
@@ -19,7 +19,7 @@ from typing import Any, Self, cast
 
 from tqdm import tqdm
 
-from bench.core.errors import InputError
+from bench.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 
 START_METHOD = "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
 MOST_WORKERS_ON_WINDOWS = 60  # it waits for at most 63 handles at once
@@ -46,7 +46,7 @@ class _Progress:
 
 
 class RowCounter:
-    """For one task. Call it with each further number of rows, and the pool's caller hears of the sum."""
+    """Reports one task's progress to the pool's caller. Call it with each further number of rows."""
 
     def __init__(self) -> None:
         self._rows, self._next_report = 0, 0.0
@@ -59,7 +59,7 @@ class RowCounter:
 
 
 def preload(modules: list[str]) -> None:
-    """Call it before a pool starts. Under forkserver, the modules are then imported once for all workers."""
+    """Have the fork server import these modules once for all workers. Call it before a pool starts."""
     # One thread per worker keeps sums in the same order, whatever the number of workers.
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))
     if START_METHOD == "forkserver":
@@ -85,6 +85,10 @@ class Pool:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        """Kill the workers. Later tasks get new ones."""
         for pipe in list(self._processes):
             self._stop(pipe)
 
@@ -137,6 +141,9 @@ class OneProcess:
     def __exit__(self, *error: object) -> None:
         pass
 
+    def stop(self) -> None:
+        """It has no process of its own."""
+
     def run(self, function: str, tasks: Tasks, on_progress: OnProgress | None = None) -> Answers:
         from threadpoolctl import threadpool_limits
 
@@ -154,7 +161,7 @@ class OneProcess:
 
 @contextlib.contextmanager
 def _ignoring_interrupts() -> Iterator[None]:
-    """A process that starts meanwhile inherits this: Ctrl-C is for the parent to handle."""
+    """Ignore Ctrl-C inside, so that a process that starts meanwhile does too. It is for the parent to handle."""
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         yield
@@ -183,6 +190,8 @@ def _call(function: str, arguments: tuple[Any, ...]) -> Any:
     except InputError as error:
         return Failure(str(error), bad_input=True, traceback=traceback.format_exc())
     except (Exception, SystemExit) as error:
+        if is_out_of_memory(error):
+            return Failure(OUT_OF_MEMORY.rstrip("."), traceback=traceback.format_exc())
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not NOT_THE_USERS.search(frame.filename.replace(os.sep, "/"))]
         place, first_line = (own or frames)[-1], str(error).partition("\n")[0]

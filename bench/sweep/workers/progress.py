@@ -13,7 +13,7 @@ LINES = 4
 
 
 class ProgressBar:
-    """A run counts with the rows that `rows_of` expects of it, so the bar ends full whatever its seed has drawn."""
+    """Counts rows. A run counts with the rows that `rows_of` expects, so the bar ends full whatever its seed drew."""
 
     def __init__(self, title: str, runs: list[Run], rows_of: Callable[[Run], int], hidden: bool) -> None:
         self._rows_of, self._runs, self._ended = rows_of, len(runs), 0
@@ -38,7 +38,7 @@ class ProgressBar:
         self._bar.close()
 
     def reached(self, cohort: list[Run], rows: int) -> None:
-        """`rows` are all that the cohort's runs have learned so far; 0 if they must start again."""
+        """Note that the cohort's runs have learned `rows` in all. That is 0 if they must start again."""
         rows = min(rows, sum(map(self._rows_of, cohort)))
         self._bar.update(rows - self._counted.get(cohort[0].id, 0))
         self._counted[cohort[0].id] = rows

@@ -55,14 +55,17 @@ class Runner:
         return Pool(size)
 
     def _gpus_named(self, device: str) -> tuple[str, ...]:
-        """One worker tries them for all."""
+        """The GPUs for a value of `trainer.device`. The worker that tried them is replaced, to free their contexts."""
         if device not in self._gpus:
-            ((_, gpus),) = self.start_workers().run(f"{WORKER}.gpus_named", deque([(None, (device,))]))
+            workers = self.start_workers()
+            ((_, gpus),) = workers.run(f"{WORKER}.gpus_named", deque([(None, (device,))]))
+            if gpus:
+                workers.stop()
             self._gpus[device] = _unless_failed(gpus)
         return self._gpus[device]
 
     def _device_for(self, asked: str) -> str:
-        """A run's id names its kind of device, so `auto` is settled before the id is made."""
+        """Resolve `auto` to a kind of device, which is part of a run's id."""
         checked("trainer.device", asked, str)
         if not self._here and is_remote(self._sweep):
             return ("cuda" if asks_for_gpus(self._sweep) else "cpu") if asked == "auto" else asked
@@ -123,7 +126,7 @@ class Runner:
         return next((s.path for s in sources if code_hash(texts.setdefault(s.path, s.text)) != code_hash(s.text)), None)
 
     def train(self, runs: list[Run]) -> list[Problem]:
-        """The runs must have been checked. Returns what went wrong."""
+        """Train runs that have been checked. Returns what went wrong."""
         self._store.folder.mkdir(parents=True, exist_ok=True)
         loads = {run.id: self._workloads[_workload_key(run.config)] for run in runs}
         cohort_of = {
@@ -185,11 +188,11 @@ class Runner:
         problems: list[Problem],
         bar: ProgressBar,
     ) -> Iterator[tuple[Run, Any]]:
-        """When a whole cohort fails, its runs are tried one by one, so that only the culprit is lost."""
+        """Yield each run's result. When a whole cohort fails, its runs are tried one by one, to find the culprit."""
         waiting, free, tasks = deque(cohorts), deque(devices), deque[tuple[Any, tuple[Any, ...]]]()
 
         def hand_out() -> None:
-            """There is one device for each worker, and each has one cohort at a time."""
+            """Give each free device a waiting cohort. There is one device for each worker."""
             while waiting and free:
                 cohort, device = waiting.popleft(), free.popleft()
                 tasks.append(((cohort, device), (*arguments(cohort), device, self._context)))

@@ -133,7 +133,7 @@ class _Notes(logging.Handler):
 
 @contextlib.contextmanager
 def _listening() -> Iterator[list[str]]:
-    """Notes go to the runner, which shows each once."""
+    """Collect the log's messages, for the runner to show each once."""
     log, handler = logging.getLogger("bench"), _Notes()
     log.addHandler(handler)
     try:
@@ -143,7 +143,7 @@ def _listening() -> Iterator[list[str]]:
 
 
 def _installed_hash(package: str) -> str | None:
-    """A user's package that pip has installed cannot safely be loaded twice, so all of its files count."""
+    """A hash of all files of a user's installed package, which cannot safely be imported again to watch it."""
     spec = None if package == "__main__" or package in sys.stdlib_module_names else importlib.util.find_spec(package)
     if not spec or not (places := list(spec.submodule_search_locations or filter(None, [spec.origin]))):
         return None

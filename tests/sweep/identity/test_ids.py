@@ -13,7 +13,7 @@ from bench.core.errors import InputError
 from bench.core.store import Store
 from bench.sweep.context import Context
 from bench.sweep.identity import own_code
-from bench.sweep.sources import watching
+from bench.sweep.sources import code_hash, watching
 
 TINY = "dataset=digits memory=cbrs memory.size=9 model.hidden=[4] trainer.steps_per_batch=1 imbalance.factors=[0.03]"
 LEARNER = """
@@ -133,3 +133,10 @@ def test_watching_records_only_the_user_s_files_and_leaves_python_as_it_was(tmp_
         assert dict(vars(SourceFileLoader)) == before[2]
     assert [source.module for source in sources] == ["first", "second"]
     assert (sys.meta_path, sys.path, "first" in sys.modules) == (*before[:2], False)
+
+
+def test_a_hash_of_code_is_the_same_in_every_python():
+    """The value holds for 3.11 and 3.13."""
+    assert (
+        code_hash(b"def f(a, *, b=None):\n    return f'{a:>{b}} {b!r}', [], 0, ''\nclass C: ...") == "0919c31d6588afc0"
+    )

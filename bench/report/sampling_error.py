@@ -1,4 +1,4 @@
-"""What one stored run owes to the rows that it happened to be scored on."""
+"""The sampling error of a stored run: how much its metrics would vary over other samples of scored rows."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,12 @@ from bench.metrics.uncertainty import Estimates
 
 
 @dataclass(frozen=True)
-class Chance:
+class SamplingError:
     estimates: dict[str, Estimates]  # by metric; one that has no sound interval is absent
-    independent_share: np.ndarray  # by subclass: how many independent rows one of its rows is worth
+    efficiency: np.ndarray  # by subclass: its effective sample size over its number of rows
 
 
-def chance_of(record: Record) -> Chance:
+def sampling_error_of(record: Record) -> SamplingError:
     arrays, is_stream = record.arrays, "confusion_last_label" in record.arrays
     scored = (arrays[f"scored_{name}"] for name in ("row", "label", "prediction"))
     row, label, prediction = (values.astype(np.int64) for values in scored)
@@ -24,4 +24,4 @@ def chance_of(record: Record) -> Chance:
     in_time = record.facts.get("in_time_order", is_stream)
     jackknife = Jackknife(log, in_time, windowed=is_stream)
     estimates = jackknife.estimates(arrays)
-    return Chance(estimates, jackknife.independent_share()[arrays["class_of"]])
+    return SamplingError(estimates, jackknife.efficiency()[arrays["class_of"]])
