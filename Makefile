@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 MOA := .venv-moa
+LOWEST := .venv-lowest
 RUN := $(BIN)/python -m bench.run
 
 # Each of these targets runs the experiment file of its name, with _ for -. ARGS adds overrides: ARGS="seed=0-4".
@@ -15,7 +16,7 @@ BOARDS ?= diverse drift edges banking77 cifar10
 EXPERIMENTS := $(PAPER) $(LEADERBOARD) $(BEYOND) dcbrs-readings memory-sizes
 BENCHMARKS := benchmark benchmark-networks benchmark-tables benchmark-tests benchmark-gpu
 
-.PHONY: help install demo test test-hub lint smoke paper leaderboard beyond tune $(BENCHMARKS) $(EXPERIMENTS)
+.PHONY: help install demo test test-hub test-lowest mutants lint smoke paper leaderboard beyond tune $(BENCHMARKS) $(EXPERIMENTS)
 .NOTPARALLEL:
 
 help: ## list the targets
@@ -39,6 +40,16 @@ test: $(READY) ## the tests
 
 test-hub: $(READY) ## the tests that download a pretrained model
 	$(BIN)/pytest --quiet -m hub
+
+test-lowest: ## the tests, with each requirement at its lower bound; needs Python 3.11
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) benchmarks/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/constraints.txt --editable ".[test]"
+	$(LOWEST)/bin/pytest --quiet --numprocesses=auto --maxprocesses=4 -m "not smoke and not hub" $(ARGS)
+
+mutants: $(READY) ## how many planted faults the tests catch; ARGS="--seed 1 --count 50"
+	$(BIN)/python -m pip install --quiet --editable ".[mutants]"
+	$(BIN)/python benchmarks/mutants.py $(ARGS)
 
 smoke: $(READY) ## short sweeps over every option, locally and through submitit
 	$(BIN)/pytest --quiet --numprocesses=2 -m smoke

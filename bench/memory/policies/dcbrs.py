@@ -1,4 +1,4 @@
-"""D-CBRS, Algorithm 1: CBRS that evicts from the largest cluster of a class. docs/reproduction.md has the options."""
+"""D-CBRS, Algorithm 1: CBRS that evicts from the largest cluster of a class. docs/readings.md has the options."""
 
 from bisect import insort
 from dataclasses import dataclass
