@@ -400,6 +400,11 @@ def test_one_copy_with_its_original_s_time_is_not_scored(read, noise, tmp_path):
     assert {ROWS, ROWS + 1}.intersection(scored_rows(tmp_path, "dataset.time=t")) == {ROWS + 1}
 
 
+def test_a_timetable_that_repeats_each_day_is_scored_each_day(read, noise, tmp_path):
+    read(pd.concat([noise[:100]] * 3).assign(t=np.arange(300)), time="t")
+    assert len(scored_rows(tmp_path, "dataset.time=t")) == 299
+
+
 @pytest.mark.parametrize("kind", SPARSE_TABLES)
 def test_a_stream_scores_rows_that_are_equal_by_chance(read, rng, tmp_path, kind):
     read(sparse_table(kind, rng))

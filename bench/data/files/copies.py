@@ -41,21 +41,21 @@ def originals_of(samples: Contents) -> np.ndarray:
 def exported_twice(samples: Contents, originals: np.ndarray) -> np.ndarray:
     """The `originals` that count in a stream, where the same event may well happen again and must be scored.
 
-    A copy counts if it has its original's time. All count if the file shows that rows were written twice: a long
-    stretch repeats an earlier one, or measurements often repeat those of a recent row.
+    Where rows have times, a copy counts if it has its original's: a timetable repeats whole days. Else all count if the
+    file shows that rows were written twice: a long stretch repeats an earlier one, or measurements often repeat those
+    of a recent row.
     """
+    if samples.moments is not None:
+        pairs = pd.MultiIndex.from_arrays([originals, samples.moments]).factorize()[0]
+        return np.unique(pairs, return_index=True)[1][pairs]
     own = np.arange(len(originals))
     is_copy, table = originals != own, samples.inputs
     goes_on = np.append(False, is_copy[1:] & (np.diff(originals) == 1))
     has_stretch = np.bincount(np.cumsum(~goes_on)).max() >= LONG_STRETCH
     is_detailed = not isinstance(table, Table) or samples.originals or any(map(_has_many_numbers, table.numbers.T))
     is_recent = pd.Series(own).groupby(originals).diff() <= RECENT_ROWS
-    if (has_stretch or (is_detailed and is_recent.mean() >= OFTEN)) and not _labels_differ(samples.labels, originals):
-        return originals
-    if samples.moments is None:
-        return own
-    pairs = pd.MultiIndex.from_arrays([originals, samples.moments]).factorize()[0]
-    return np.unique(pairs, return_index=True)[1][pairs]
+    is_doubled = has_stretch or (is_detailed and is_recent.mean() >= OFTEN)
+    return originals if is_doubled and not _labels_differ(samples.labels, originals) else own
 
 
 def without_chains(originals: np.ndarray, named: np.ndarray | None) -> np.ndarray:
