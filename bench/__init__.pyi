@@ -71,6 +71,8 @@ from .online.adapters import Sklearn as Sklearn
 from .online.baselines.bagging import OOB as OOB
 from .online.baselines.bagging import UOB as UOB
 from .online.baselines.latest import Latest as Latest
+from .online.baselines.logged import Logged as Logged
+from .online.baselines.nightly import Nightly as Nightly
 from .online.baselines.rebalanced import Rebalanced as Rebalanced
 from .online.baselines.refit import Refit as Refit
 from .online.decisions.rules import Budget as Budget

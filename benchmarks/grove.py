@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -167,33 +168,47 @@ def without(kind: type[Expert], horizon: int | None = None) -> type[bench.Grove]
     return Ablated
 
 
-class SlowOnly(bench.Grove):
-    def _start(self, width: int) -> None:
-        super()._start(width)
-        self.ensemble_.mixer.fast.ridge = 1e9
+def held(weights: str) -> type[bench.Grove]:
+    """A Grove in whose mixer that set of weights stays with the slow one."""
+
+    class Held(bench.Grove):
+        def _start(self, width: int) -> None:
+            super()._start(width)
+            mixer = self.ensemble_.mixer
+            setattr(mixer, weights, SimpleNamespace(weights=mixer.slow.weights, learn=lambda *_, **__: None))
+
+    return Held
 
 
 def ablation(streams: list[Stream]) -> None:
     """The change in score without each part. Without the trees, no column counts as more useful than another."""
     variants = {
-        "the fast weights": SlowOnly,
+        "the fast weights": held("fast"),
+        "the late weights": held("late"),
         "Scarcity": without(scarcity.Scarcity),
         "Neighbours": without(neighbours.Neighbours),
     }
     for kind, horizons in (
-        (trees.Trees, trees.GROWTH),
+        (trees.Trees, trees.HORIZONS),
         (linear.Linear, linear.HORIZONS),
         (bayes.Bayes, bayes.HORIZONS),
     ):
         variants[kind.__name__] = without(kind)
-        for horizon in horizons:
+        for horizon in horizons if len(horizons) > 1 else ():
             variants[f"{kind.__name__}, {'all' if horizon == FOREVER else horizon}"] = without(kind, horizon)
-    whole = pd.Series({stream.name: mean_score(bench.Grove, stream, CHOOSING) for stream in streams})
-    print(f"The whole: {whole.mean():.2f}\n\n| without | mean | its standard error | largest loss |\n|---|---|---|---|")
+
+    def scores(make: type[bench.Grove]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {delay: {own.name: mean_score(make, own, CHOOSING, delay=delay) for own in streams} for delay in (0, 200)}
+        )
+
+    whole = scores(bench.Grove)
+    print(f"The whole: {whole[0].mean():.2f}, and {whole[200].mean():.2f} with labels 200 rows late\n")
+    print("| without | labels at once | 200 rows late | largest loss |\n|---|---|---|---|")
     for name, variant in variants.items():
-        change = pd.Series({stream.name: mean_score(variant, stream, CHOOSING) for stream in streams}) - whole
-        worst = f"{change.min():.1f} ({change.idxmin()})"
-        print(f"| {name} | {change.mean():+.2f} | {change.sem():.2f} | {worst} |", flush=True)
+        change = scores(variant) - whole
+        means = " | ".join(f"{own.mean():+.2f} ± {own.sem():.2f}" for _, own in change.items())
+        print(f"| {name} | {means} | {change.min().min():.1f} ({change.min(axis=1).idxmin()}) |", flush=True)
 
 
 def peers(streams: list[Stream], python: str) -> None:

@@ -52,6 +52,13 @@ def blobs(rng: np.random.Generator, classes: int, width: int, speed: float, swap
     return pd.DataFrame(rows).assign(label=names[time * (swaps + 1) // len(time), cluster])
 
 
+def flipping(rng: np.random.Generator, period: int) -> pd.DataFrame:
+    """A noisy rule that turns into its opposite again and again. Late labels are then often wrong for the present."""
+    rows = rng.normal(size=(3_000, 6))
+    rule = rows[:, 0] + rows[:, 1] + 0.5 * rng.normal(size=3_000) > 0.5
+    return pd.DataFrame(rows).assign(label=rule ^ (np.arange(3_000) // period % 2 == 1))
+
+
 def generated() -> Iterator[tuple[str, pd.DataFrame]]:
     rng = np.random.default_rng(100)
     agrawal = [synth.Agrawal(function, seed=100 + function, perturbation=0.05) for function in (2, 4, 6, 3)]
@@ -73,6 +80,8 @@ def generated() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "topics", topics(rng)
     yield "circling", thinned(blobs(rng, 5, 2, 0.01, 0), 5, 108)
     yield "swapping", thinned(blobs(rng, 12, 4, 0.0, 6), 15, 109)
+    yield "flipping", flipping(rng, 250)
+    yield "turning", flipping(rng, 450)
 
 
 def real() -> Iterator[tuple[str, pd.DataFrame]]:

@@ -57,14 +57,20 @@ def test_then_train(
     labels = np.where(rng.random(len(rows)) < wrong, others, stream.labels)
     votes = np.full((len(rows), classes), 1 / classes)
     model.set_params(categorical_features=stream.categorical)
+    cast: dict[int, np.ndarray] = {}  # by the batch's first row, if the model learns from them as a predictor's does
     started = time.process_time()
     for start in range(0, len(rows), BATCH):
+        batch = slice(start, start + BATCH)
         if start > delay:
-            votes[start : start + BATCH] = 0
-            votes[start : start + BATCH, model.classes_] = model.predict_proba(rows[start : start + BATCH])
+            votes[batch] = 0
+            if hasattr(model, "votes"):
+                cast[start] = model.votes(rows[batch])
+            own = model.probabilities_of(cast[start]) if start in cast else model.predict_proba(rows[batch])
+            votes[batch, model.classes_] = own
         if start >= delay:
             arrived = slice(start - delay, start - delay + BATCH)
-            model.partial_fit(rows[arrived], labels[arrived])
+            extras = {"votes": cast.pop(start - delay, np.empty((BATCH, 0, 0)))} if hasattr(model, "votes") else {}
+            model.partial_fit(rows[arrived], labels[arrived], **extras)
     return votes, time.process_time() - started
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bench.core.options import Config
+from bench.core.options import Config, checked
 
 DATA = ("dataset", "encoder", "split", "imbalance", "diversity", "stream", "evaluation")
 NETWORK_GROUPS = ("memory", "retrieval", "loss", "model", "augment")  # a learner says which of these it uses
@@ -90,16 +90,19 @@ class RunSpec:
     pretraining: FrozenOption | None = None  # the keys under `trainer.pretrain`
     latent: FrozenOption | None = None
     decision: FrozenOption | None = None  # None for the learner's own
+    history: bool | None = None  # `learner.history`, which any learner may be given; None for the learner's default
 
     @staticmethod
     def of(config: Config) -> "RunSpec":
-        trainer = dict(config["trainer"])
+        trainer, learner = dict(config["trainer"]), dict(config["learner"])
+        history = checked("learner.history", learner.pop("history", None), bool | None)
         optional = {group: config[group] for group in (*NETWORK_GROUPS, "latent")}
         optional["pretraining"] = trainer.pop("pretrain", None)
         optional["decision"] = config.get("decision") or None  # a stored config may have none
         return RunSpec(
             data=DataSpec.of(config),
-            learner=FrozenOption(config["learner"]),
+            learner=FrozenOption(learner),
+            history=history,
             trainer=FrozenOption(trainer),
             seed=config["seed"],
             **{group: FrozenOption(option) for group, option in optional.items() if option is not None},
@@ -120,7 +123,7 @@ class RunSpec:
         """A key that is equal for runs that can train side by side: one learner on the same samples, in any order."""
         data = self.data
         samples = [data.dataset, data.encoder, data.split, data.diversity, data.evaluation]
-        return digest([samples, self.learner_groups, self.pretraining, self.latent])
+        return digest([samples, self.learner_groups, self.pretraining, self.latent, self.history])
 
 
 def used(config: Config, groups: Collection[str]) -> Config:

@@ -6,8 +6,7 @@ from bench.core.durations import seconds
 from bench.core.errors import InputError
 from bench.data.dataset import Dataset
 from bench.metrics.log import UNKNOWN
-
-NEVER = np.iinfo(np.int64).max
+from bench.online.replay import NEVER, arrivals_of
 
 
 def label_arrivals(data: Dataset, stream: np.ndarray, delay: int | str) -> np.ndarray:
@@ -18,7 +17,7 @@ def label_arrivals(data: Dataset, stream: np.ndarray, delay: int | str) -> np.nd
         due = times if data.label_times is None else data.label_times[data.rows[stream]]
         if isinstance(delay, str):
             due = due + np.timedelta64(round(1e6 * seconds(delay, "evaluation.delay")), "us")
-        arrivals = np.where(np.isnan(due), NEVER, np.maximum(arrivals, np.searchsorted(times, due, side="right")))
+        arrivals = arrivals_of(times, due, arrivals)
     return np.where(data.subclasses[stream] == UNKNOWN, NEVER, arrivals)
 
 

@@ -60,6 +60,7 @@ class Dataset:
     label_times: np.ndarray | None = None
     groups: np.ndarray | None = None  # equal for rows that belong together: copies, and the user's groups
     copy_of: np.ndarray | None = None  # the first row of which each is a copy, or else itself
+    ignored: dict[str, np.ndarray] = field(default_factory=dict)  # the numbers of ignored columns, in file order
     balances_groups: bool = True  # see splits.Rules
     split_refusal: InputError | None = None  # why no rows can be held out; test-then-train needs none
     schema: Schema | None = None  # of a user's table
@@ -106,6 +107,7 @@ class Dataset:
         arrays = [self.subclasses, self.class_of, self.file_rows, self.times, self.label_times]
         if self.has_named_groups:
             arrays.append(self.groups)
+        arrays += self.ignored.values()  # a learner may read one
         if isinstance(self.inputs, Table):
             facts += [self.standardise, self.inputs.digest()]
         else:

@@ -12,13 +12,17 @@ from bench.core.errors import Diverged, InputError
 from bench.core.spec import Option
 from bench.data.dataset import Dataset
 from bench.data.events import Schedule
+from bench.data.one_column import with_column_of
 from bench.data.scenario import Scenario
 from bench.online.answers import Answers
 from bench.online.decisions.rules import Decision
 from bench.online.embedding import Embedding
+from bench.online.estimators import Tags, tags_of
+from bench.online.pipeline import Pipeline
 from bench.online.predictor import Predictor
-from bench.online.readers import ImageReader, RowReader, TableReader
+from bench.online.readers import ImageReader, RowReader, Rows, TableReader
 from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
+from bench.tables.history.history import History
 from bench.tables.table import Table
 
 ROWS_AT_ONCE = 1024
@@ -29,16 +33,22 @@ class Delivery:
 
     They are at hand where the suite itself reorders them, and a held-out set does the testing. A vectorizer that met
     one class after another would else scale each differently, and a learner would seem to forget.
+
+    Under test-then-train a row is observed, and waits for its feedback. A stream that repeats rows has no ids for that.
     """
 
-    def __init__(self, scenario: Scenario, takes_raw: bool, is_offline: bool) -> None:
-        self.scenario, self.data = scenario, scenario.data
+    def __init__(self, scenario: Scenario, estimator: Any, is_offline: bool, history: bool | None = None) -> None:
+        """`estimator` is None for a learner that is yet to be built for the samples' shape."""
+        self.scenario, tags = scenario, tags_of(estimator)
+        self.data = with_column_of(estimator, scenario) if tags.takes_one_column else scenario.data
+        self.waits = scenario.is_prequential and len(np.unique(scenario.stream)) == len(scenario.stream)
         self.vectorizer: Vectorizer | None = None
+        self.history = _has_history(scenario, tags, is_offline, history)
         if not isinstance(table := self.data.inputs, Table):
             return
-        if takes_raw:
+        if tags.takes_raw:
             self.vectorizer = RawVectorizer(table)
-        elif len(at_hand := _at_hand(scenario, is_offline)):
+        elif not self.history and len(at_hand := _at_hand(scenario, is_offline)):
             self.data, fitted = _encoded(self.data, np.sort(at_hand).tobytes(), scenario.keeps_order)
             self.vectorizer = copy.deepcopy(fitted)
         else:
@@ -47,7 +57,10 @@ class Delivery:
     @property
     def shape(self) -> tuple[int, ...]:
         """Of one sample, for a learner that takes no raw values."""
-        return (self.vectorizer.width,) if isinstance(self.vectorizer, DenseVectorizer) else self.data.shape
+        if not isinstance(self.vectorizer, DenseVectorizer):
+            return self.data.shape
+        schema = self.data.origin.schema
+        return (self.vectorizer.width + (History(schema).width if self.history and schema else 0),)
 
     def new_predictor(
         self, estimator: Any, encoder_option: Option, batch_size: int, decision: Decision | None
@@ -56,11 +69,31 @@ class Delivery:
         reader: RowReader = ImageReader(origin.shape, origin.divisor, origin.size, embedding)
         if origin.schema:
             reader = TableReader(origin.schema, embedding)
-        return Predictor.of_run(estimator, self.scenario.class_names, reader, self.vectorizer, batch_size, decision)
+        names = self.scenario.class_names
+        return Predictor.of_run(estimator, names, reader, self.vectorizer, batch_size, decision, self.history)
 
     def teach(self, predictor: Predictor, ids: np.ndarray) -> None:
-        times = self.data.seconds(ids) if predictor.tags.takes_times else None
-        predictor.learn_read(self.data.take(ids), self.scenario.labels[ids], times, ids)
+        """Rows that come with their labels."""
+        rows, times = _rows(predictor.pipeline, self.data, ids)
+        predictor.pipeline.learn(rows, self.scenario.labels[ids], times, ids, as_a_run=True)
+
+    def observe(self, predictor: Predictor, ids: np.ndarray, is_scored: bool, waits: bool) -> Answers | None:
+        """Rows of the stream, as they pass. If the predictor `waits` for their labels, their ids are their rows."""
+        pipeline, names = predictor.pipeline, self._names(ids) if waits and self.waits else None
+        if not (is_scored or names or pipeline.decider.pacer or pipeline.history):
+            return None
+        return pipeline.observe(*_rows(pipeline, self.data, ids), names, answers=is_scored)
+
+    def feedback(self, predictor: Predictor, ids: np.ndarray) -> None:
+        predictor.pipeline.feedback(self._names(ids), self.scenario.labels[ids], ids)
+
+    def numbers(self, predictor: Predictor, ids: np.ndarray) -> np.ndarray:
+        """These samples as the learner would get them now."""
+        pipeline = predictor.pipeline
+        return pipeline.numbers(pipeline.look(*_rows(pipeline, self.data, ids)))
+
+    def _names(self, ids: np.ndarray) -> list[str]:
+        return list(map(str, self.data.rows[ids].tolist()))
 
 
 class PlainCohort:
@@ -70,8 +103,9 @@ class PlainCohort:
         self._delivery, self._predictor, self._schedule, self._done = delivery, predictor, schedule, 0
 
     def advance(self, batches: int) -> None:
+        learn = self._delivery.feedback if self._delivery.waits else self._delivery.teach
         for number in range(self._done, batches):
-            self._delivery.teach(self._predictor, self._schedule.batch(number))
+            learn(self._predictor, self._schedule.batch(number))
         self._done = batches
 
     def finish(self, number: int) -> None:
@@ -98,16 +132,32 @@ def answers_of_all(
     parts: list[list[Answers]] = [[] for _ in predictors]
     failures: dict[int, Diverged] = {}
     for first in range(0, len(ids) if predictors else 0, ROWS_AT_ONCE):
-        rows = data.take(ids[first : first + ROWS_AT_ONCE])
+        rows = data.take(chunk := ids[first : first + ROWS_AT_ONCE])
         for number, predictor in enumerate(predictors):
+            pipeline = predictor.pipeline
             try:
-                parts[number].append(predictor.answer(rows, needs_probabilities))
+                seen = pipeline.look(rows, data.seconds(chunk) if pipeline.needs_times else None)
+                parts[number].append(pipeline.answer(seen, needs_probabilities))
             except Diverged as diverged:
                 failures[number] = diverged
     return [
-        failures.get(number) or predictors[number].decide(Answers.joined(own), spends)
+        failures.get(number) or predictors[number].pipeline.decide(Answers.joined(own), spends)
         for number, own in enumerate(parts)
     ]
+
+
+def _rows(pipeline: Pipeline, data: Dataset, ids: np.ndarray) -> tuple[Rows, np.ndarray | None]:
+    return data.take(ids), data.seconds(ids) if pipeline.needs_times else None
+
+
+def _has_history(scenario: Scenario, tags: Tags, is_offline: bool, wanted: bool | None) -> bool:
+    """Held-out rows would have none of their own, and the order that the suite makes is no evidence."""
+    is_possible = scenario.is_prequential and scenario.keeps_order and not is_offline
+    if wanted and not (is_possible and isinstance(scenario.data.inputs, Table)):
+        raise InputError(
+            "learner.history=true needs a table whose rows pass in their order. Use experiment=prequential."
+        )
+    return is_possible and (tags.takes_history if wanted is None else wanted)
 
 
 def _at_hand(scenario: Scenario, is_offline: bool) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The `evaluation` group: on which samples, and when, a learner is scored."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from bench.core.errors import InputError
 from bench.core.options import Count, Natural
-from bench.data.events import Checkpoint, Predict, Schedule, TaskEnd, cut, task_ends
+from bench.data.events import Checkpoint, Predict, Schedule, Serve, TaskEnd, cut, task_ends
 
 WINDOWS = 40
 
@@ -75,17 +76,24 @@ class Prequential:
                 f"evaluation.delay={self.delay}: no label of the {len(stream):,} rows would arrive. Lower it."
             )
         bounds = cut(known[-1], batch_size, np.unique(known))
-        after, asked = np.searchsorted(bounds, known).tolist(), stream[is_asked]
-        ends = np.append(0, is_asked.cumsum())[shown].tolist()
-        predictions = [
-            Predict(after[batch], asked[start:end])
-            for batch, (start, end) in enumerate(itertools.pairwise(ends))
-            if end > start
-        ]
+        after = np.searchsorted(bounds, known).tolist()
+        predictions = [Predict(*batch) for batch in _batches(stream, is_asked, shown, after)]
+        unscored = [Serve(*batch) for batch in _batches(stream, ~is_asked, shown, after)]
         pauses = [
             Checkpoint(after[batch], int(shown[batch])) for batch in np.unique(np.searchsorted(shown, checkpoints))
         ]
-        return Schedule(stream[order], bounds, pauses, _learned_tasks(stream, order, tasks, bounds), predictions)
+        return Schedule(
+            stream[order], bounds, pauses, _learned_tasks(stream, order, tasks, bounds), predictions, unscored
+        )
+
+
+def _batches(
+    stream: np.ndarray, chosen: np.ndarray, shown: np.ndarray, after: list[int]
+) -> Iterator[tuple[int, np.ndarray, int]]:
+    ids, ends = stream[chosen], np.append(0, chosen.cumsum())[shown].tolist()
+    for batches, (start, end), position in zip(after, itertools.pairwise(ends), shown[1:].tolist(), strict=False):
+        if end > start:
+            yield batches, ids[start:end], position
 
 
 def _learned_tasks(stream: np.ndarray, order: np.ndarray, ends: np.ndarray, bounds: np.ndarray) -> list[TaskEnd]:

@@ -1,7 +1,7 @@
 """A schedule says which batches a learner is given, and where it pauses to predict or to be evaluated."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +13,15 @@ class Predict(NamedTuple):
 
     after: int  # batches learned so far
     ids: np.ndarray
+    position: int  # how much of the stream has passed with their batch
 
 
 class Serve(NamedTuple):
-    """Answer these samples, which are not scored."""
+    """These samples pass too, and are not scored."""
 
     after: int
     ids: np.ndarray
+    position: int
 
 
 class TaskEnd(NamedTuple):
@@ -55,8 +57,16 @@ class Schedule:
 
     def events(self) -> Iterator[Event]:
         """At one pause, a task ends before the learner is asked anything."""
-        kinds: list[Sequence[Event]] = [self.task_ends, self.unscored, self.predictions, self.checkpoints]
+        kinds: list[Iterable[Event]] = [self.task_ends, self._passing(), self.checkpoints]
         return heapq.merge(*kinds, key=lambda event: event.after)
+
+    def most_waiting(self) -> int:
+        """The most rows that have passed, and whose labels have not been learned."""
+        return max((event.position - self.rows_before(event.after) for event in self._passing()), default=0)
+
+    def _passing(self) -> Iterator[Predict | Serve]:
+        kinds: list[Sequence[Predict | Serve]] = [self.unscored, self.predictions]
+        return iter(heapq.merge(*kinds, key=lambda event: event.position))
 
 
 def cut(length: int, batch_size: int, breaks: Sequence[int] | np.ndarray = ()) -> np.ndarray:

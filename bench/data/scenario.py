@@ -68,13 +68,12 @@ class Scenario:
     def true_labels(self, ids: np.ndarray) -> np.ndarray:
         return _classes(self.class_of, self.data.subclasses[ids])
 
-    def schedule(self, batch_size: int, tells_task_ends: bool = False, is_asked: np.ndarray | None = None) -> Schedule:
+    def schedule(self, batch_size: int, tells_task_ends: bool = False) -> Schedule:
         told = self.task_ends if tells_task_ends else self.task_ends[:0]
         if isinstance(self.protocol, Holdout):
             return self.protocol.schedule(self.stream, self.checkpoints, batch_size, self.breaks, told)
         arrivals = label_arrivals(self.data, self.stream, self.protocol.delay)
-        is_asked = self.is_asked if is_asked is None else is_asked
-        return self.protocol.schedule(self.stream, self.checkpoints, batch_size, arrivals, told, is_asked)
+        return self.protocol.schedule(self.stream, self.checkpoints, batch_size, arrivals, told, self.is_asked)
 
 
 def make_scenario(spec: DataSpec, seed: int) -> Scenario:

@@ -70,5 +70,5 @@ def _check_scenario(trial: Trial) -> None:
         scenario.schedule(trial.trainer.batch_size)  # refuses a delay that cannot work
     if scenario.is_prequential and not scenario.keeps_order:
         log.warning("This stream does not keep the rows in time order. For that, use experiment=prequential.")
-    for note in scenario.notes:
+    for note in trial.notes:
         log.warning("%s", note)

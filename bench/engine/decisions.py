@@ -1,13 +1,11 @@
-"""A run's decision: how it is built, and which rows it is shown besides those that are scored."""
-
-from dataclasses import replace
+"""A run's decision: how it is built, and how it is made ready for held-out rows."""
 
 import numpy as np
 
 from bench.core.options import build
 from bench.core.spec import Option
 from bench.data.delivery import Delivery, answers_of_all
-from bench.data.events import Schedule, Serve
+from bench.data.events import Schedule
 from bench.data.scenario import Scenario
 from bench.metrics.log import UNKNOWN
 from bench.online.decisions.rules import Budget, Decision
@@ -24,20 +22,11 @@ def decision_of(option: Option | None, scenario: Scenario) -> Decision | None:
     return decision
 
 
-def with_unscored(schedule: Schedule, predictor: Predictor, scenario: Scenario, batch_size: int) -> Schedule:
-    """A budget counts every row that passes, as it would in a service."""
-    if not predictor.decider.pacer or not scenario.is_prequential:
-        return schedule
-    others = scenario.schedule(batch_size, is_asked=~scenario.is_asked).predictions
-    return replace(schedule, unscored=[Serve(*event) for event in others])
-
-
 def prepare_for_held_out(predictor: Predictor, delivery: Delivery, learned: np.ndarray) -> None:
     """No row has been served before these, and in a stream that the suite has reordered, no label is more recent."""
-    decider = predictor.decider
-    if decider.mix and not delivery.scenario.keeps_order and len(labels := _labels(delivery.scenario, learned)):
-        decider.forget_labels()
-        decider.learn(labels)
+    decider = predictor.pipeline.decider
+    if not delivery.scenario.keeps_order:
+        decider.take_mix_of(_labels(delivery.scenario, learned))
     if decider.pacer and len(learned):
         decider.forget_rows()
         ids = np.random.default_rng(0).permutation(learned)[:RANKED_ROWS]

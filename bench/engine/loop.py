@@ -32,9 +32,11 @@ def _run(cohort: Cohort, trials: Sequence[Trial], cards: Sequence[Scorecard], pr
                 case TaskEnd():
                     trials[number].end_task(event.ids)
                 case Serve():
-                    trials[number].serve(event.ids)
+                    trials[number].serve(event.ids, False, cohort)
                 case Predict():
-                    cards[number].predicted(event, trials[number].serve(event.ids))
+                    answered = trials[number].serve(event.ids, True, cohort)
+                    assert answered
+                    cards[number].predicted(event, answered)
                 case Checkpoint():
                     due.append(number)
         reached = list(dict.fromkeys(due))

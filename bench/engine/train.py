@@ -112,7 +112,7 @@ def _facts(trial: Trial, log: PredictionLog) -> dict[str, Any]:
         },
         "metrics": log_metrics(log, scenario.is_prequential, trial.predictor.stakes),
         "in_time_order": scenario.is_scored_in_time_order,
-        "notes": scenario.notes,
+        "notes": trial.notes,
         **trial.facts(),
         **describe_machine(trial.spec),
     }

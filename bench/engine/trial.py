@@ -12,7 +12,7 @@ from bench.core.options import build, target_of
 from bench.core.seeds import generator
 from bench.core.sizes import footprint
 from bench.core.spec import Option, RunSpec
-from bench.data.delivery import Delivery, PlainCohort, answers_of_all, predictions_of
+from bench.data.delivery import Delivery, PlainCohort, predictions_of
 from bench.data.events import Schedule, cut
 from bench.data.scenario import make_scenario
 from bench.engine import decisions
@@ -21,8 +21,9 @@ from bench.neural.pretrain import Pretrained
 from bench.neural.trainers import NoRehearsal, Offline, Trainer
 from bench.online import saved
 from bench.online.answers import Answers
-from bench.online.estimators import seeded, tags_of
+from bench.online.estimators import seeded
 from bench.online.predictor import Predictor
+from bench.tables.history import history
 
 if TYPE_CHECKING:
     from bench.neural.harness import Harness
@@ -80,18 +81,25 @@ class Trial:
         self.scenario = make_scenario(spec.data, spec.seed)
         self.trainer: Trainer = build("trainer", spec.trainer)
         estimator: Any = None if harness else _new_estimator(spec)
-        takes_raw, is_offline = tags_of(estimator).takes_raw, isinstance(self.trainer, Offline)
-        self.delivery = Delivery(self.scenario, takes_raw, is_offline)
+        self.delivery = Delivery(self.scenario, estimator, isinstance(self.trainer, Offline), spec.history)
         self.harness = harness(spec, self.trainer, self.delivery, start) if harness else None
         if self.harness:
             estimator = self.harness.estimator
         decision = decisions.decision_of(spec.decision, self.scenario)
         self.predictor = self.delivery.new_predictor(estimator, spec.data.encoder, self.trainer.batch_size, decision)
 
+    @property
+    def notes(self) -> list[str]:
+        """For the user."""
+        estimator = self.predictor.estimator
+        return self.scenario.notes + (estimator.notes if self.predictor.pipeline.tags.takes_one_column else [])
+
     def warm_up(self) -> None:
         """Import and compile, which is no part of a run's seconds."""
         if hasattr(self.predictor.estimator, "warm_up"):
             self.predictor.estimator.warm_up()
+        if self.predictor.pipeline.history:
+            history.warm_up()
 
     def begin(self) -> np.ndarray | None:
         """All that comes before the stream's first batch. Returns the held-out predictions after any pre-training."""
@@ -113,7 +121,8 @@ class Trial:
         return before
 
     def _follow(self, schedule: Schedule) -> None:
-        self.schedule = decisions.with_unscored(schedule, self.predictor, self.scenario, self.trainer.batch_size)
+        self.schedule = schedule
+        self.predictor.pipeline.pending.reserve(schedule.most_waiting())
 
     def _pretrain(self, ids: np.ndarray) -> None:
         if self.harness:
@@ -134,11 +143,14 @@ class Trial:
 
     def numbers(self, ids: np.ndarray) -> np.ndarray:
         """These samples as the learner gets them."""
-        return self.predictor.numbers(self.delivery.data.take(ids))
+        return self.delivery.numbers(self.predictor, ids)
 
-    def serve(self, ids: np.ndarray) -> Answers | Diverged:
-        """Rows of the stream, as they pass."""
-        return answers_of_all([self.predictor], self.delivery.data, ids, spends=True)[0]
+    def serve(self, ids: np.ndarray, is_scored: bool, cohort: Cohort) -> Answers | Diverged | None:
+        """Rows of the stream, as they pass. A faster cohort reads its rows itself, so none waits in the predictor."""
+        try:
+            return self.delivery.observe(self.predictor, ids, is_scored, isinstance(cohort, PlainCohort))
+        except Diverged as diverged:
+            return diverged
 
     def ready_for_held_out(self, batches: int) -> Predictor:
         """Once it has learned that many batches."""
@@ -163,14 +175,14 @@ class Trial:
     def facts(self) -> dict[str, Any]:
         if self.harness:
             return self.harness.facts()
-        size = footprint(self.predictor.estimator)
+        size = footprint([self.predictor.estimator, self.predictor.pipeline.history])
         return {"bytes": size, "bytes_with_weights": size, "task_ends": False, "device": "cpu"}
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.harness.latent_arrays(self.start) if self.harness and self.start else {}
 
     def saved_predictor(self) -> dict[str, np.ndarray]:
-        self.predictor.decider.awaited = decisions.labels_to_come(self.scenario, self.schedule)
+        self.predictor.pipeline.decider.awaited = decisions.labels_to_come(self.scenario, self.schedule)
         arrays, stream = saved.to_arrays(self.predictor), self.scenario.stream
         if self.harness:
             self.harness.check_copy(arrays, self.numbers(stream[:: -(-len(stream) // COMPARED_ROWS)]))

@@ -18,6 +18,7 @@ from bench.neural.state import LearnerReader
 from bench.neural.task import load_weights, weights_of
 from bench.online.predictor import Predictor
 from bench.online.prototypes.horizons import Horizons
+from bench.online.seen import Seen
 from bench.tables.encode.vectorizers import RawVectorizer
 
 
@@ -50,7 +51,7 @@ def module_of(predictor: Predictor) -> nn.Module:
 
     def scores(rows: np.ndarray) -> np.ndarray:
         """Log-probabilities or, without any, 1 for the learner's choice."""
-        prediction, probabilities = predictor.answer(rows)
+        prediction, probabilities = predictor.pipeline.answer(Seen(rows))
         if probabilities is None:
             return np.eye(len(predictor.classes_))[prediction]
         return np.log(probabilities.clip(np.finfo(float).tiny))

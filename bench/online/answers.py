@@ -19,16 +19,28 @@ class Answers(NamedTuple):
         probabilities = [part.probabilities for part in parts if part.probabilities is not None]
         return Answers(prediction, np.concatenate(probabilities) if probabilities else None)
 
+    @staticmethod
+    def most_probable(estimator: Any, own: np.ndarray, classes: int) -> "Answers":
+        """`own` has a column for each class that the estimator knows."""
+        probabilities = np.zeros((len(own), classes))
+        probabilities[:, estimator.classes_] = own
+        if not np.isfinite(probabilities).all():
+            raise Diverged("its probabilities are not finite. Try a larger trainer.batch_size, or another estimator.")
+        return Answers(probabilities.argmax(axis=1), probabilities)
+
+    def part(self, rows: np.ndarray) -> "Answers":
+        return Answers(self.prediction[rows], None if self.probabilities is None else self.probabilities[rows])
+
     def frame(self, classes: Classes, index: pd.Index | None) -> pd.DataFrame:
         """With the columns that the monitor reads."""
-        columns = {"prediction": classes.named(self.prediction)}
+        columns = {"prediction": classes.named(self.prediction) if len(classes) else [None] * len(self.prediction)}
         if self.probabilities is not None:
             columns |= {f"p_{name}": own for name, own in zip(classes.names, self.probabilities.T, strict=True)}
         return pd.DataFrame(columns, index)
 
 
 def blind_answers(estimator: Any, rows: int, classes: int) -> Answers:
-    uniform = np.full((rows, classes), 1 / classes)
+    uniform = np.full((rows, classes), 1 / max(classes, 1))
     return Answers(np.zeros(rows, dtype=np.int64), uniform if hasattr(estimator, "predict_proba") else None)
 
 
@@ -37,8 +49,4 @@ def answers_of(estimator: Any, numbers: np.ndarray, classes: int, needs_probabil
         return Answers(estimator.best_classes(numbers), None)
     if not hasattr(estimator, "predict_proba"):
         return Answers(np.asarray(estimator.predict(numbers), dtype=np.int64), None)
-    probabilities = np.zeros((len(numbers), classes))
-    probabilities[:, estimator.classes_] = estimator.predict_proba(numbers)
-    if not np.isfinite(probabilities).all():
-        raise Diverged("its probabilities are not finite. Try a larger trainer.batch_size, or another estimator.")
-    return Answers(probabilities.argmax(axis=1), probabilities)
+    return Answers.most_probable(estimator, estimator.predict_proba(numbers), classes)

@@ -9,6 +9,7 @@ import pandas as pd
 from bench.core.errors import InputError
 from bench.online.classes import Classes
 from bench.tables.cells import normal, some
+from bench.tables.infer.columns import ROLES
 from bench.tables.schema import Schema
 
 log = logging.getLogger(__name__)
@@ -50,3 +51,16 @@ def note_unknown(names: tuple[str, ...], schema: Schema) -> None:
     known = {normal(column.name) for column in schema.columns}
     if unknown := [name for name in names if normal(name) not in known]:
         log.warning("The predictor's columns are decided, so it does not learn from %s.", some(unknown))
+
+
+def check_roles(schema: Schema | None, times: dict[str, str]) -> None:
+    """`times` has the columns that the keys `time` and `label_time` name."""
+    if "label_time" in times and "time" not in times and not schema:
+        raise InputError("A label time needs each row's own time too. Give time=COLUMN.")
+    for key, name in times.items() if schema else ():
+        if schema and getattr(schema.with_role(ROLES[key]), "name", None) != name:
+            raise InputError(
+                f"In the schema, {name!r} is not the {ROLES[key]}. Give Schema.infer the key {key}={name!r}."
+            )
+    if schema and not schema.features:
+        raise InputError("The schema has no feature. Give that role to a column.")

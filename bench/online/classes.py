@@ -50,16 +50,14 @@ class Classes(Storable):
     def __setstate__(self, state: dict[str, Any]) -> None:
         Classes.__init__(self, map(_unpacked, state["names"]), state["rule"])
 
+    def have_arrived(self, labels: np.ndarray) -> np.ndarray:
+        """Which labels are no gap."""
+        codes, distinct = _factorized(labels)
+        return np.array([*(bool(self.rule.key(text_of(label))) for label in distinct), False])[codes]
+
     def with_those_of(self, labels: Any) -> tuple["Classes", np.ndarray]:
         """These classes and any new ones, and each label's position among them. One that has not arrived is UNKNOWN."""
-        are_times = isinstance(labels, np.ndarray) and labels.dtype.kind in "mM"  # NumPy would make numbers of them
-        labels = np.array(pd.Index(labels.ravel()) if are_times else labels, dtype=object, ndmin=1)
-        if labels.ndim != 1:
-            raise InputError(f"The labels have the shape {labels.shape}. Give one for each row.")
-        try:
-            codes, distinct = pd.factorize(labels)
-        except TypeError:
-            raise InputError("A label is a list or the like. Give one class for each row.") from None
+        codes, distinct = _factorized(as_labels(labels))
         classes = self
         if new := {text_of(label): label for label in distinct if self._position(label) in (None, UNKNOWN)}:
             check_classes("The predictor", len(self) + len(new))
@@ -101,6 +99,21 @@ class Classes(Storable):
             raise InputError(
                 f"The label {label} is no text, but the classes are words such as {self.names[0]!r}. Give their names."
             )
+
+
+def as_labels(labels: Any) -> np.ndarray:
+    are_times = isinstance(labels, np.ndarray) and labels.dtype.kind in "mM"  # NumPy would make numbers of them
+    labels = np.array(pd.Index(labels.ravel()) if are_times else labels, dtype=object, ndmin=1)
+    if labels.ndim != 1:
+        raise InputError(f"The labels have the shape {labels.shape}. Give one for each row.")
+    return labels
+
+
+def _factorized(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        return pd.factorize(labels)
+    except TypeError:
+        raise InputError("A label is a list or the like. Give one class for each row.") from None
 
 
 def _plain(label: Any) -> Any:

@@ -81,7 +81,7 @@ class StreamClassifier(ClassifierMixin, BaseEstimator, Storable):
 
     def _in_order_of_classes(self, probabilities: np.ndarray) -> np.ndarray:
         ordered = np.zeros((len(probabilities), len(self.classes_)))
-        ordered[:, self.positions_] = probabilities
+        ordered[:, self.positions_[: probabilities.shape[1]]] = probabilities  # a call may be under way with more
         return ordered
 
     def _is_plain(self, X: Any) -> bool:

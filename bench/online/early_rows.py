@@ -1,6 +1,5 @@
-"""A predictor that has seen few rows has not decided its columns yet. It keeps those rows, to learn them again."""
+"""A predictor that has seen few rows has not decided its columns yet. It keeps the labelled ones, to review them."""
 
-import copy
 import datetime
 import json
 from dataclasses import replace
@@ -25,17 +24,16 @@ MOST_ROWS, MOST_CELLS = 20_000, 500_000  # at either, the columns are decided
 GROWTH = 1.125  # a review is due once the rows have grown by this factor, and after any call that brings news
 WATCHED_ROWS = 2_000  # up to here, it is news at once that a column has begun or ceased to repeat
 WATCHED_KEYS = 100  # where more keys come and go, another waits for the next review
-BULK = ("columns", "positions", "sizes")  # saved as JSON: in the codec, each cell would take ten times as long
+BULK = ("columns", "positions")  # saved as JSON: in the codec, each cell would take ten times as long
 HELD_BACK = "it equals the labels so far"
 
 
 class EarlyRows(Storable):
-    def __init__(self, estimator: Any, time: str | None, given: Schema | None) -> None:
-        """A schema that is `given` names no label, so one of its features may turn out to be that."""
-        self.untrained, self.time, self.given = copy.deepcopy(estimator), time, given
+    def __init__(self, times: dict[str, str], given: Schema | None) -> None:
+        """`times` has the keys `time` and `label_time`. A `given` schema names no label, so a feature may be that."""
+        self.times, self.given = times, given
         self.columns: dict[str, list[Any]] = {}  # of the labelled rows
         self.positions: list[int] = []  # of their classes
-        self.sizes: list[int] = []  # of the calls that brought them
         self.nominal: set[str] = set()
         self.optional: set[str] = set()  # some call has lacked them
         self.repeating: set[str] = set()
@@ -52,7 +50,7 @@ class EarlyRows(Storable):
         self, cells: Cells, positions: np.ndarray, names: list[str], labels_name: str | None, schema: Schema | None
     ) -> tuple["EarlyRows", Schema]:
         """With these rows too, and the schema of them all. `names` are the classes', and `schema` is the one so far."""
-        later, cells = EarlyRows.__new__(EarlyRows), _spelled_as_in(schema, cells)
+        later, cells = EarlyRows.__new__(EarlyRows), spelled_as_in(schema, cells)
         vars(later).update(vars(self))  # copy.copy would go through the saved form
         later.rows, later.labels_name = self.rows + len(cells), labels_name or self.labels_name
         if schema is None and later._is_full(len(cells.names)):
@@ -79,14 +77,14 @@ class EarlyRows(Storable):
 
     def _add(self, cells: Cells, positions: np.ndarray) -> None:
         """Nothing is changed in place, since the rows may yet be refused."""
-        earlier, new, count = self.columns, _plain_columns(cells), len(self.positions)
+        earlier, new, count = self.columns, plain_columns(cells), len(self.positions)
         self.optional = self.optional | (earlier.keys() ^ new.keys() if count else set())
         self.nominal = self.nominal | set(cells.nominal)
         self.columns = {
             name: (earlier.get(name) or [None] * count) + (new.get(name) or [None] * len(cells))
             for name in earlier | new
         }
-        self.positions, self.sizes = self.positions + positions.tolist(), [*self.sizes, len(cells)]
+        self.positions = self.positions + positions.tolist()
         if self.rows <= WATCHED_ROWS:
             self.repeating = {name for name, column in self.columns.items() if _repeats(column)}
 
@@ -107,16 +105,17 @@ class EarlyRows(Storable):
     def _held_back(self, cells: Cells, positions: np.ndarray, names: list[str]) -> list[str]:
         found = sources_of_labels(cells, positions, names, self.labels_name)
         kept = {column.name for column in self.given.columns if column.kept} if self.given else set()
-        return [name for name in found if name not in kept and name != self.time]
+        return [name for name in found if name not in kept and name not in self.times.values()]
 
     def _reviewed(self, cells: Cells, positions: np.ndarray, names: list[str], schema: Schema | None) -> Schema:
         held = self._held_back(cells, positions, names)
-        if len(held) >= len(cells.names) - bool(self.time):  # there would be nothing to learn from
+        times: dict[str, Any] = {key: name for key, name in self.times.items() if key == "time" or name in cells.names}
+        if len(held) >= len(cells.names) - len(times):  # there would be nothing to learn from
             held = [name for name in held if normal(name) in USUAL_NAMES]
         if self._is_full(len(cells.names)) and len(np.unique(positions)) == 1:  # any constant equals one class
             held = [name for name in held if normal(name) in (*USUAL_NAMES, normal(self.labels_name or ""))]
         mixed = [one.name for one in schema.columns if one.mixed and one.why != EMPTY] if schema else []
-        keys, known = Keys(time=self.time, ignore=held), self.given.columns if self.given else ()
+        keys, known = Keys(ignore=held, **times), self.given.columns if self.given else ()
         columns = Inference(cells, keys, known, is_open=True, mixed=mixed).columns()
         columns = tuple(replace(one, why=HELD_BACK) if one.name in held else one for one in columns)
         if self.given:
@@ -134,7 +133,7 @@ class EarlyRows(Storable):
         return found
 
 
-def _spelled_as_in(schema: Schema | None, cells: Cells) -> Cells:
+def spelled_as_in(schema: Schema | None, cells: Cells) -> Cells:
     """A column keeps the name under which it came first."""
     known = [column.name for column in schema.columns] if schema else []
     if set(known).issuperset(cells.names):
@@ -155,7 +154,7 @@ def _repeats(column: list[Any]) -> bool:
     return may_be_codes(len(distinct) - len(gaps), len(column) - sum(map(column.count, [None, *gaps])))
 
 
-def _plain_columns(cells: Cells) -> dict[str, list[Any]]:
+def plain_columns(cells: Cells) -> dict[str, list[Any]]:
     columns = {}
     for name in cells.names:
         values = cells.columns[cells.index(name, "ignore")]

@@ -21,6 +21,10 @@ class Tags:
     takes_times: bool = False  # partial_fit(times=...), in seconds
     takes_columns: bool = False  # partial_fit(columns=...) in the first call: what the features are named
     takes_ids: bool = False  # partial_fit(ids=...): the samples' places in a run's data
+    takes_votes: bool = False  # partial_fit(votes=...): what votes(X) gave when the rows were predicted
+    takes_history: bool = False  # the features of a row's history, unless the user says otherwise
+    takes_clock: bool = False  # the hour and the weekday of a row's time, even without them
+    takes_one_column: bool = False  # in a run, it gets the column that its `column` names, even an ignored one
     answers_untrained: bool = False  # it answers before its first batch too
     assumes_equal_classes: bool = False  # in its probabilities, which a predictor then brings to the recent mix
 

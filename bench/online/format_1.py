@@ -3,9 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bench.core.codec import Reader
 from bench.online.classes import Classes
 from bench.online.decisions.decider import Decider
+from bench.online.pending import Pending
+from bench.online.pipeline import Pipeline
 from bench.tables import dates, values
 from bench.tables.column import Column
 from bench.tables.encode.categories import Vocabulary
@@ -27,19 +31,26 @@ class Format1Reader(Reader):
                 return Classes(state["names"], ANY_CASE)
             case "dense vectorizer":  # it took a far, frequent value for a gap, and whole numbers only for numbers
                 state |= {"far_value": 0.0, "coded": [], "codes": None, "number_names": []}
+            case "raw vectorizer":
+                unsurveyed = np.empty((0, len(state["calendar"].earliest)))
+                state |= {"own_names": [], "unsurveyed": unsurveyed, "surveyed": 0}
             case "predictor":
-                asked, vectorizer = state.pop("_asked_for"), state.pop("table_encoder")
-                state |= {
-                    "_encoder": asked["encoder"],
-                    "_time": asked["time"],
-                    "vectorizer": vectorizer,
-                    "_early": None,
-                    "decider": Decider(None, adds_mix=False),  # its users may have set a cut on its probabilities
-                }
+                vectorizer = state["table_encoder"]
+                state = _predictor(state)
                 if vocabulary := getattr(getattr(vectorizer, "one_hot", vectorizer), "vocabulary", None):
                     schema = _with_formats_of(vocabulary, state["reader"].schema)
                     state["reader"] = replace(state["reader"], schema=schema)
         return super().tagged(tag, state)
+
+
+def _predictor(state: dict[str, Any]) -> dict[str, Any]:
+    """Its users may have set a cut on its probabilities, so these get no mix. Its estimator has no room for history."""
+    pipeline = Pipeline(state["estimator"], state["_classes"], Decider(None, mix=None), Pending())
+    pipeline.vectorizer, pipeline.is_trained = state["table_encoder"], state["is_trained"]
+    asked, kept = state["_asked_for"], {name: state[name] for name in ("reader", "batch_size")}
+    times = {"time": asked["time"]} if asked["time"] else {}
+    new = {"_history": False if pipeline.is_trained else None, "_early": None, "_diary": None}
+    return kept | new | {"pipeline": pipeline, "_encoder": asked["encoder"], "_times": times}
 
 
 def _column(name: str, kind: Any, width: int, decimal: str, day_first: bool | None, undecided: bool) -> Column:

@@ -1,8 +1,6 @@
-"""A classifier of raw rows. A run's loop drives one, and a user deploys that same object."""
+"""A classifier of raw rows. A run's loop drives its pipeline, and a user deploys that same object."""
 
 import contextlib
-import copy
-import functools
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,25 +9,31 @@ import numpy as np
 import pandas as pd
 
 from bench.core.codec import Storable
-from bench.core.errors import Diverged, InputError, worded
+from bench.core.errors import InputError, worded
+from bench.core.options import Count, checked
 from bench.metrics.decisions import Stakes
 from bench.metrics.log import UNKNOWN
-from bench.online import saved
-from bench.online.answers import Answers, answers_of, blind_answers
-from bench.online.checks import check_fixed_classes, check_order, check_untrained, note_unknown
-from bench.online.classes import Classes
+from bench.online import calls, saved
+from bench.online.answers import Answers
+from bench.online.checks import check_fixed_classes, check_order, check_roles, check_untrained, note_unknown
+from bench.online.classes import Classes, as_labels
+from bench.online.deciding import afresh
 from bench.online.decisions.decider import Decider
+from bench.online.decisions.mix import mix_for
 from bench.online.decisions.rules import Decision
-from bench.online.early_rows import EarlyRows
-from bench.online.estimators import Tags, as_estimator, new_vectorizer, tags_of
-from bench.online.readers import RowReader, Rows, TableReader, as_batch, index_of, reader_for
+from bench.online.diary import Diary
+from bench.online.early_rows import EarlyRows, spelled_as_in
+from bench.online.estimators import as_estimator
+from bench.online.explain import explained
+from bench.online.pending import Pending, Receipt, as_ids
+from bench.online.pipeline import Pipeline
+from bench.online.readers import RowReader, TableReader, as_batch, index_of, reader_for
+from bench.online.turns import Turns, aside
 from bench.tables.cells import Cells
-from bench.tables.encode.vectorizers import RawVectorizer, Vectorizer
+from bench.tables.encode.vectorizers import Vectorizer
 from bench.tables.schema import Schema
-from bench.tables.table import Table
 from bench.tables.values import text_of
 
-ROWS_AT_ONCE = 4096
 NAME_IT = "Correct the name or, if that class is still to come, give Predictor(classes=[...])."
 
 
@@ -37,13 +41,20 @@ def _by_a_schema(key: str, value: Any) -> str:
     return f"start a predictor with schema=bench.Schema.infer(rows, {key}={value!r})"
 
 
+def _ids_of(batch: Any, ids: Any) -> list[str]:
+    if len(keys := as_ids(ids)) != len(batch):
+        raise InputError(f"There are {len(batch):,} rows and {len(keys):,} ids. Give one id a row.")
+    return keys
+
+
 class Predictor(Storable):
     """Learns from raw rows, and answers them: a DataFrame, an array, texts or images. docs/deploy.md is the guide.
 
     `estimator` is any classifier with `partial_fit`, or one of River's. `classes` names the classes in advance, for
-    an estimator that cannot add one later. `encoder` turns texts or images into vectors. `time` names a column that
-    holds each row's time, and is no feature. Without a `schema`, the predictor infers one from its first rows.
-    `decision` is a Budget or Costs, in place of the learner's own choice.
+    an estimator that cannot add one later. `encoder` turns texts or images into vectors. `time` and `label_time` name
+    the columns that say when a row and its label came. Without a `schema`, the predictor infers one from its first
+    rows. `decision` is a Budget or Costs, in place of the learner's own choice. `history` gives any estimator the
+    features of docs/events.md, or denies them to Grove. `max_pending` limits the rows that wait for their labels.
 
     >>> import bench, pandas as pd
     >>> orders = pd.DataFrame({"amount": [9, 12, 950, 870], "shop": ["a", "b", "a", "c"]})
@@ -59,24 +70,34 @@ class Predictor(Storable):
         classes: Iterable[Any] = (),
         encoder: Callable[[Any], Any] | None = None,
         time: str | None = None,
+        label_time: str | None = None,
         schema: Schema | str | os.PathLike[str] | None = None,
         decision: Decision | None = None,
+        history: bool | None = None,
+        max_pending: int | None = None,
     ) -> None:
-        schema = Schema.given(schema)
-        if schema and time and getattr(schema.with_role("time"), "name", None) != time:
-            raise InputError(f"In the schema, {time!r} is not the time. Give Schema.infer the key time={time!r}.")
-        if schema and not schema.features:
-            raise InputError("The schema has no feature. Give that role to a column.")
-        self.estimator, self._classes = as_estimator(estimator), Classes(classes, schema.labels if schema else None)
-        if decision and not hasattr(self.estimator, "predict_proba"):
+        schema, estimator = Schema.given(schema), as_estimator(estimator)
+        times = {key: name for key, name in (("time", time), ("label_time", label_time)) if name}
+        check_roles(schema, times)
+        if decision and not hasattr(estimator, "predict_proba"):
             raise InputError("This learner has no probabilities to decide by. Leave the decision out, or use another.")
-        self.decider = Decider(decision, adds_mix=tags_of(self.estimator).assumes_equal_classes)
-        self._encoder, self._time = encoder, None if schema else time
-        self.reader: RowReader | None = TableReader.of(schema, encoder) if schema else None
-        self.vectorizer: Vectorizer | None = None
+        known, pending = (
+            Classes(classes, schema.labels if schema else None),
+            checked("max_pending", max_pending, Count | None),
+        )
+        self.pipeline = Pipeline(estimator, known, Decider(decision, mix_for(estimator)), Pending(pending))
+        self._encoder, self._times, self._history = (
+            encoder,
+            {} if schema else times,
+            checked("history", history, bool | None),
+        )
         self.batch_size: int | None = None  # a run's; else the rows of one call are one batch
-        self.is_trained = False
-        self._early: EarlyRows | None = None  # while the columns are not decided
+        self._early: EarlyRows | None = None  # these two, while the columns are not decided
+        self._diary: Diary | None = None
+        self._turns = Turns()
+        self.reader: RowReader | None = None
+        if schema:
+            self._read_by(TableReader.of(schema, encoder))
 
     @staticmethod
     def of_run(
@@ -86,98 +107,139 @@ class Predictor(Storable):
         vectorizer: Vectorizer | None,
         batch_size: int,
         decision: Decision | None = None,
+        history: bool | None = False,
     ) -> "Predictor":
         """A run has read all its data, so its columns are decided."""
-        predictor = Predictor(estimator, decision=decision)
-        predictor._classes = Classes(classes, reader.schema.labels if isinstance(reader, TableReader) else None)
-        predictor.reader, predictor.vectorizer, predictor.batch_size = reader, vectorizer, batch_size
-        predictor.is_trained = predictor.tags.answers_untrained
-        predictor.decider.check(predictor._classes, "Name one of them.")
+        predictor = Predictor(estimator, decision=decision, history=history)
+        predictor._read_by(reader)
+        pipeline, predictor.batch_size = predictor.pipeline, batch_size
+        pipeline.classes = Classes(classes, predictor.schema.labels if predictor.schema else None)
+        pipeline.vectorizer, pipeline.is_trained = vectorizer, pipeline.tags.answers_untrained
+        pipeline.decider.check(pipeline.classes, "Name one of them.")
         return predictor
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "tags"}
+        return {name: value for name, value in vars(self).items() if name != "_turns"}
 
-    @functools.cached_property
-    def tags(self) -> Tags:
-        return tags_of(self.estimator)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _turns=Turns())
+
+    @property
+    def estimator(self) -> Any:
+        return self.pipeline.estimator
+
+    @property
+    def vectorizer(self) -> Vectorizer | None:
+        return self.pipeline.vectorizer
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._classes.named(np.arange(len(self._classes)))
+        classes = self.pipeline.classes
+        return classes.named(np.arange(len(classes)))
 
     @property
     def decision(self) -> Decision | None:
-        return self.decider.decision
+        return self.pipeline.decider.decision
 
     @property
     def stakes(self) -> Stakes:
-        return self.decider.stakes(self._classes)
+        return self.pipeline.decider.stakes(self.pipeline.classes)
 
     @property
     def schema(self) -> Schema | None:
         """By which it reads a table's rows."""
         return self.reader.schema if isinstance(self.reader, TableReader) else None
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """The rows that wait now, and what has become of all labels and ids so far."""
+        with self._turns:
+            return self.pipeline.pending.report()
+
+    @worded(_by_a_schema)
+    def observe(self, rows: Any, ids: Any = None) -> pd.DataFrame:
+        """The columns `prediction` and `p_CLASS`, by id. The rows join the history, and wait for `feedback`."""
+        with self._turns:
+            self.pipeline.decider.check(self.pipeline.classes, NAME_IT)
+            batch = as_batch(rows, self.reader, with_kinds=self._is_deciding())
+            keys = None if ids is None else _ids_of(batch, ids)
+            answers = self._observed(batch, keys) if len(batch) else self._no_answers()
+            classes, index = self.pipeline.classes, index_of(rows, self.reader)
+        return answers.frame(classes, index if ids is None else pd.Index(ids if np.ndim(ids) else [ids], name="id"))
+
+    @worded(_by_a_schema)
+    def feedback(self, ids: Any, labels: Any) -> Receipt:
+        """Learn from observed rows, as they were seen. A row whose label is a gap goes on waiting."""
+        keys, given = as_ids(ids), as_labels(labels)
+        if len(keys) != len(given):
+            raise InputError(f"There are {len(keys):,} ids and {len(given):,} labels. Give one label an id.")
+        check_order(ids.index if isinstance(ids, pd.Series) else None, labels)
+        with self._turns.learning():
+            arrived = np.flatnonzero(self.pipeline.classes.have_arrived(given))
+            places, receipt = self.pipeline.pending.match([keys[at] for at in arrived])
+            if places:
+                keys = [keys[at] for at in arrived[places]]
+                classes, positions = self._classes_with(given[arrived[places]])
+                if self._diary:
+                    self._adopt(classes, *self._reviewed(self._diary.cells_of(keys), positions, classes, labels))
+                self.pipeline.classes = classes
+                calls.feedback(self.pipeline, keys, positions, self.batch_size)
+                self._note(None, keys, positions)
+            self.pipeline.pending.counts.update(receipt._asdict())
+        return receipt
+
     @worded(_by_a_schema)
     def learn(self, rows: Any, labels: Any) -> "Predictor":
-        """Rows whose label has not arrived only count against a budget. Rows that are refused change nothing."""
-        is_deciding = self._early is not None or self._may_begin_to_decide()
-        batch = as_batch(rows, self.reader, with_kinds=is_deciding)
-        classes, positions = self._classes.with_those_of(labels)
-        if len(positions) != len(batch):
-            raise InputError(f"There are {len(batch):,} rows and {len(positions):,} labels. Give one label a row.")
-        if not len(known := np.flatnonzero(positions != UNKNOWN)):
-            self._count_pending(batch)
-            return self
-        check_order(index_of(rows, self.reader), labels)
-        if not self.is_trained and self.batch_size is None:
-            check_untrained(self.estimator)
-        if not self.tags.takes_new_classes:
-            check_fixed_classes(classes, self._classes if self.is_trained else None)
-        if isinstance(batch, Cells) and is_deciding:
-            name = getattr(labels, "name", None)
-            self._learn_early(batch.take(known), positions[known], classes, None if name is None else str(name))
-            self._count_pending(batch.take(np.flatnonzero(positions == UNKNOWN)))
-            return self
-        reader = self.reader or reader_for(batch, self._encoder)
-        read, times = reader.read(batch), self._times(reader, batch)
-        if isinstance(batch, Cells) and isinstance(reader, TableReader):
-            note_unknown(tuple(batch.names), reader.schema)
-        self.reader, self._classes, self._early = reader, classes, None
-        self._learn_in_batches(read, positions, times, np.arange(len(positions)))
+        """Observe and feed back at once. With a time and a label time, in the order in which they came."""
+        with self._turns.learning():
+            batch, given = as_batch(rows, self.reader, with_kinds=self._is_deciding()), as_labels(labels)
+            if len(given) != len(batch):
+                raise InputError(f"There are {len(batch):,} rows and {len(given):,} labels. Give one label a row.")
+            if self.pipeline.classes.have_arrived(given).any():
+                check_order(index_of(rows, self.reader), labels)
+                self._learn(batch, *self._classes_with(given), labels)
+            elif self.pipeline.is_trained and len(batch):
+                with contextlib.suppress(InputError):  # a row without a label is never refused
+                    self._learn_read(batch, self._read(batch), np.full(len(batch), UNKNOWN))
         return self
 
     @worded(_by_a_schema)
     def predict(self, rows: Any) -> np.ndarray:
         """Each row's class, by name. It changes nothing. A budget takes the rows as coming one after another."""
-        self.decider.check(self._classes, NAME_IT)
-        own = self._answer_raw(as_batch(rows, self.reader))
-        return self._classes.named((self.decide(own) if self.decision else own).prediction)
-
-    @worded(_by_a_schema)
-    def observe(self, rows: Any, ids: Any = None) -> pd.DataFrame:
-        """The columns `prediction` and `p_CLASS`, by id. The rows count against a budget now, not with their labels."""
-        self.decider.check(self._classes, NAME_IT)
-        own = self._answer_raw(as_batch(rows, self.reader))
-        if ids is not None and np.shape(ids) != own.prediction.shape:
-            raise InputError(f"There are {len(own.prediction):,} rows and {np.size(ids):,} ids. Give one id a row.")
-        answers = self.decide(own, spends=True)
-        self.decider.awaited += len(answers.prediction)
-        return answers.frame(self._classes, index_of(rows, self.reader) if ids is None else pd.Index(ids, name="id"))
+        with self._turns:
+            pipeline = self.pipeline
+            pipeline.decider.check(pipeline.classes, NAME_IT)
+            own = self._answer(rows)
+            return pipeline.classes.named((pipeline.decide(own) if self.decision else own).prediction)
 
     @worded(_by_a_schema)
     def predict_proba(self, rows: Any) -> pd.DataFrame:
         """A column for each class, with the index of the rows."""
-        if not hasattr(self.estimator, "predict_proba"):
-            raise InputError("This learner names a class, and has no probabilities. Use predict, or another learner.")
-        own = self._answer_raw(as_batch(rows, self.reader)).probabilities
-        assert own is not None
-        return pd.DataFrame(self.decider.probabilities(own), index_of(rows, self.reader), self._classes.names)
+        with self._turns:
+            self._check_probabilities()
+            own, pipeline = self._answer(rows).probabilities, self.pipeline
+            assert own is not None
+            probabilities = pipeline.decider.probabilities(own)
+        return pd.DataFrame(probabilities, index_of(rows, self.reader), pipeline.classes.names[: own.shape[1]])
+
+    @worded(_by_a_schema)
+    def explain(self, rows: Any, ids: Any = None, of: Any = None) -> pd.DataFrame:
+        """Each column's part in the log-odds of the class `of`: by default the rarer of two, or the predicted one.
+
+        Rows that still wait under their `ids` have the history that they had when they were observed.
+        """
+        with self._turns.learning():
+            self._check_probabilities()
+            batch = self._batch_to_answer(rows)
+            seen = calls.as_seen(self.pipeline, self._read(batch), None if ids is None else _ids_of(batch, ids))
+            with self.pipeline.session():
+                return explained(self.pipeline, batch, seen, of, index_of(rows, self.reader))
 
     def save(self, path: saved.File) -> None:
         """To a path, which is written whole or not at all, or to an open binary file."""
-        saved.write(self, path)
+        with self._turns.learning():
+            arrays = saved.to_arrays(self)
+        saved.write(arrays, path)
 
     @staticmethod
     def load(path: saved.File, trusted: bool = False) -> "Predictor":
@@ -186,117 +248,111 @@ class Predictor(Storable):
             raise InputError(f"{path} holds no predictor. Give a file that Predictor.save wrote.")
         return predictor
 
-    # What follows takes rows that have been read. A run's loop calls it directly, since its data is read only once.
-
-    def learn_read(
-        self, rows: Rows, labels: np.ndarray, times: np.ndarray | None = None, ids: np.ndarray | None = None
-    ) -> None:
-        if isinstance(rows, Table) and self.vectorizer is None:
-            self.vectorizer = new_vectorizer(self.tags, rows, len(self._classes))
-        extras: dict[str, Any] = {}
-        if not self.is_trained and not self.tags.takes_new_classes:
-            extras["classes"] = np.arange(len(self._classes))
-        if not self.is_trained and isinstance(self.vectorizer, RawVectorizer) and self.vectorizer.categorical:
-            self.estimator.set_params(categorical_features=self.vectorizer.categorical)
-        if not self.is_trained and self.tags.takes_columns:
-            extras["columns"] = self.vectorizer
-        if self.tags.takes_times:
-            extras["times"] = times
-        if self.tags.takes_ids:
-            extras["ids"] = ids
-        self.estimator.partial_fit(self.numbers(rows, labels), labels, **extras)
-        self.decider.learn(labels)
-        self.is_trained = True
-
-    def answer(self, rows: Rows, needs_probabilities: bool = True) -> Answers:
-        """The learner's own. Before anything is learned, all classes are equally likely."""
-        if not self.is_trained:
-            return blind_answers(self.estimator, len(rows), len(self._classes))
-        needs_probabilities = needs_probabilities or self.decision is not None
-        return answers_of(self.estimator, self.numbers(rows), len(self._classes), needs_probabilities)
-
-    def decide(self, own: Answers, spends: bool = False) -> Answers:
-        """The predictor's answers, from the learner's. If it `spends`, the rows count against a budget."""
-        return self.decider.decide(own, self._classes, spends)
-
-    def numbers(self, rows: Rows, labels: np.ndarray | None = None) -> np.ndarray:
-        """What the estimator is given. With labels, the vectorizer learns from the rows first."""
-        if isinstance(rows, Table):
-            assert self.vectorizer
-            rows = self.vectorizer.transform(rows, labels)
-        return rows.reshape(len(rows), -1)
-
-    def _may_begin_to_decide(self) -> bool:
+    def _is_deciding(self) -> bool:
         """A schema that names its label is final."""
-        return not self.is_trained and self.batch_size is None and not (self.schema and self.schema.with_role("label"))
+        if self._diary or self.pipeline.is_trained or self.batch_size:
+            return self._diary is not None
+        return not (self.schema and self.schema.with_role("label"))
 
-    def _learn_early(self, cells: Cells, positions: np.ndarray, classes: Classes, labels_name: str | None) -> None:
-        """Where these rows change the columns, the estimator starts afresh and learns all rows again."""
-        early = self._early or EarlyRows(self.estimator, self._time, self.schema)
-        before, names = self.schema if self._early else None, list(map(text_of, classes.names))
-        early, schema = early.with_rows(cells, positions, names, labels_name, before)
-        reader = TableReader.of(schema, self._encoder)
-        read, times, sizes = reader.read(cells), self._times(reader, cells), [len(cells)]
-        if before and before.features != schema.features:
-            cells, sizes = early.cells(), early.sizes
-            read, times, positions = reader.read(cells), self._times(reader, cells), np.array(early.positions)
-            self._start_afresh(early.untrained, rows_again=sum(sizes[:-1]))
-        self.reader, self._classes, self._early = reader, classes, None if early.is_full(schema) else early
-        for call in np.split(np.arange(len(cells)), np.cumsum(sizes)[:-1]):
-            self._learn_in_batches(read, positions, times, call)
+    def _read_by(self, reader: RowReader) -> None:
+        if self.reader is None and isinstance(reader, TableReader):
+            self.pipeline.add_history(reader.schema, self._history)
+        self.reader = reader
 
-    def _start_afresh(self, untrained: Any, rows_again: int) -> None:
-        """In place, since the user may hold the estimator too."""
-        vars(self.estimator).clear()
-        vars(self.estimator).update(vars(copy.deepcopy(untrained)))
-        self.vectorizer, self.is_trained = None, False
-        self.decider.forget_labels()
-        self.decider.awaited += rows_again
+    def _read(self, batch: Any) -> calls.Read:
+        return calls.read(self.pipeline, self.reader, batch)
 
-    def _times(self, reader: RowReader, rows: Any) -> np.ndarray | None:
-        return reader.times(rows) if self.tags.takes_times else None
+    def _observed(self, batch: Any, ids: list[str] | None) -> Answers:
+        if isinstance(batch, Cells) and self._is_deciding():
+            self._keep_diary()
+        elif self.reader is None:
+            (reader := reader_for(batch, self._encoder)).read(batch)
+            self._read_by(reader)
+        answers = calls.observe(self.pipeline, self._read(batch), ids)
+        self._note(batch, ids, None)
+        return answers
 
-    def _learn_in_batches(self, read: Rows, positions: np.ndarray, times: np.ndarray | None, rows: np.ndarray) -> None:
-        size = self.batch_size or ROWS_AT_ONCE
-        with self._session():
-            for batch in np.split(rows, range(size, len(rows), size)):
-                could_answer, known = self.is_trained, batch[positions[batch] != UNKNOWN]
-                if could_answer:
-                    self._count(read, batch)
-                if len(known):
-                    self.learn_read(read[known], positions[known], None if times is None else times[known])
-                if self.is_trained and not could_answer:  # a budget needs some scores to rank the next row against
-                    self._count(read, batch)
+    def _learn(self, batch: Any, classes: Classes, positions: np.ndarray, labels: Any) -> None:
+        """Rows that are refused change nothing."""
+        if isinstance(batch, Cells) and self._is_deciding():
+            known = np.flatnonzero(positions != UNKNOWN)
+            early, reader = self._reviewed(batch.take(known), positions[known], classes, labels)
+            batch = calls.with_gaps(reader, batch, np.flatnonzero(positions == UNKNOWN))
+            reader.read(batch), reader.label_times(batch)
+            self._adopt(classes, early, reader)
+            read = calls.read(self.pipeline, reader, batch, with_label_times=True)
+        else:
+            read = self._read_decided(batch, classes)
+        self._learn_read(batch, read, positions)
 
-    def _count(self, read: Rows, rows: np.ndarray) -> None:
-        """Against a budget, as they would be answered now."""
-        if len(rows := self.decider.uncounted(rows)):
-            with contextlib.suppress(Diverged):  # the learner may have seen too few rows to answer
-                self.decide(self.answer(read[rows]), spends=True)
+    def _read_decided(self, batch: Any, classes: Classes) -> calls.Read:
+        reader = self.reader or reader_for(batch, self._encoder)
+        with aside():
+            read = calls.read(self.pipeline, reader, batch, with_label_times=True)
+        if isinstance(batch, Cells) and isinstance(reader, TableReader):
+            note_unknown(tuple(batch.names), reader.schema)
+        self._read_by(reader)
+        self.pipeline.classes = classes
+        return read
 
-    def _count_pending(self, rows: Any) -> None:
-        if self.decider.pacer and self.is_trained and self.reader and len(rows):
-            with contextlib.suppress(InputError):  # a row without a label is never refused
-                nothing = np.full(len(rows), UNKNOWN)
-                self._learn_in_batches(self.reader.read(rows), nothing, None, np.arange(len(rows)))
+    def _learn_read(self, batch: Any, read: calls.Read, positions: np.ndarray) -> None:
+        calls.learn(self.pipeline, read, positions, self.batch_size)
+        self._note(batch, None, positions, read.label_times is not None)
 
-    def _answer_raw(self, rows: Any) -> Answers:
-        if self.reader is None or not self.is_trained:
-            raise InputError("The predictor has learned nothing yet. Call learn(rows, labels) first.")
-        if not (count := len(rows)):
-            return Answers(np.empty(0, dtype=np.int64), np.empty((0, len(self._classes))))
-        read = self.reader.read(rows)
-        try:
-            with self._session():
-                if count <= ROWS_AT_ONCE:
-                    return self.answer(read)
-                parts = [self.answer(read[at : at + ROWS_AT_ONCE]) for at in range(0, count, ROWS_AT_ONCE)]
-        except Diverged:
+    def _classes_with(self, labels: np.ndarray) -> tuple[Classes, np.ndarray]:
+        pipeline = self.pipeline
+        classes, positions = pipeline.classes.with_those_of(labels)
+        if not pipeline.is_trained and self.batch_size is None:
+            check_untrained(self.estimator)
+        if not pipeline.tags.takes_new_classes:
+            check_fixed_classes(classes, pipeline.classes if pipeline.is_trained else None)
+        return classes, positions
+
+    def _reviewed(
+        self, cells: Cells, positions: np.ndarray, classes: Classes, labels: Any
+    ) -> tuple[EarlyRows, TableReader]:
+        early, before = self._early or EarlyRows(self._times, self.schema), self.schema if self._early else None
+        names, name = list(map(text_of, classes.names)), getattr(labels, "name", None)
+        with aside():
+            early, schema = early.with_rows(cells, positions, names, None if name is None else str(name), before)
+        return early, TableReader.of(schema, self._encoder)
+
+    def _adopt(self, classes: Classes, early: EarlyRows, reader: TableReader) -> None:
+        """Where the columns have changed, the estimator starts afresh, and all earlier calls are made again."""
+        diary = self._diary or Diary(self.estimator)
+        self.pipeline.classes = classes
+        if not self.schema or self.schema.features != reader.schema.features:
+            self.pipeline = afresh(self.pipeline, diary, reader, self._history)
+        self.reader = reader
+        self._early, self._diary = (None, None) if early.is_full(reader.schema) else (early, diary)
+
+    def _keep_diary(self) -> None:
+        self._diary = self._diary or Diary(self.estimator)
+        if self._diary.is_full and not self._early:
             raise InputError(
-                "The learner's scores are not finite. Give it more rows at once, or use another."
-            ) from None
-        return Answers.joined(parts)
+                f"The predictor has observed {self._diary.rows:,} rows, and no label has come to decide its columns "
+                "by. Give feedback, or start one with schema=bench.Schema.infer(rows, label=...)."
+            )
 
-    def _session(self) -> contextlib.AbstractContextManager[Any]:
-        """A torch learner brings the settings and generators under which it ran."""
-        return self.estimator.session() if hasattr(self.estimator, "session") else contextlib.nullcontext()
+    def _note(self, batch: Any, ids: list[str] | None, labels: np.ndarray | None, is_timed: bool = False) -> None:
+        """In the diary. Once that is full, or rows come that are no table, the columns are decided."""
+        if self._diary and isinstance(batch, Cells | None):
+            self._diary.add(batch and spelled_as_in(self.schema, batch), ids, labels, is_timed)
+        if self._diary and (not isinstance(batch, Cells | None) or (self._diary.is_full and self._early)):
+            self._early = self._diary = None
+
+    def _check_probabilities(self) -> None:
+        if not hasattr(self.estimator, "predict_proba"):
+            raise InputError("This learner names a class, and has no probabilities. Use predict, or another learner.")
+
+    def _batch_to_answer(self, rows: Any) -> Any:
+        if self.reader is None or not self.pipeline.is_trained:
+            raise InputError("The predictor has learned nothing yet. Call learn(rows, labels) first.")
+        return as_batch(rows, self.reader)
+
+    def _answer(self, rows: Any) -> Answers:
+        batch = self._batch_to_answer(rows)
+        return calls.answer(self.pipeline, self._read(batch)) if len(batch) else self._no_answers()
+
+    def _no_answers(self) -> Answers:
+        return Answers(np.empty(0, dtype=np.int64), np.empty((0, len(self.pipeline.classes))))

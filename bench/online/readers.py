@@ -1,5 +1,7 @@
 """From the raw rows that a user gives a predictor to a Table or to images. A reader learns nothing."""
 
+import functools
+import logging
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +21,7 @@ from bench.tables.schema import Schema
 from bench.tables.table import ARRAY, Table, array_column
 from bench.tables.values import LARGEST, LIST
 
+log = logging.getLogger(__name__)
 Rows = Table | np.ndarray  # an array holds what the learner takes, as it is
 
 
@@ -44,7 +47,22 @@ class TableReader(Storable):
         return table.with_embedded(self.embedding.of_all(texts.__getitem__, len(texts), TEXTS_AT_ONCE))
 
     def times(self, rows: Any) -> np.ndarray | None:
-        times = self.schema.times(self._cells(rows), gaps=True) if self.schema.with_role("time") else None
+        """In seconds, with NaN where a row has none."""
+        if not (column := self.schema.with_role("time")):
+            return None
+        if not isinstance(rows, Cells) or rows.find(column.name) is None:
+            _note_no_time(column.name)
+            return np.full(len(rows), np.nan)
+        return dates.seconds(column.times(rows, self.schema.index(rows, "time")))
+
+    def label_times(self, rows: Any) -> np.ndarray | None:
+        """None unless the rows have both times."""
+        columns = self.schema.with_role("time"), self.schema.with_role("label time")
+        if not isinstance(rows, Cells) or not all(one and rows.find(one.name) is not None for one in columns):
+            return None
+        if len({one.kind for one in columns if one}) > 1:
+            raise InputError("The time and the label time must both hold dates, or both numbers. Write them alike.")
+        times = self.schema.label_times(rows)
         return None if times is None else dates.seconds(times)
 
     def _cells(self, rows: Any) -> Cells:
@@ -92,6 +110,8 @@ class ImageReader(Storable):
 
     def times(self, rows: Any) -> None:
         return None
+
+    label_times = times
 
     def _photos(self, rows: Any) -> list[Image.Image]:
         return list(map(images.open_image, rows)) if images.are_photos(rows) else images.as_photos(self._pixels(rows))
@@ -159,6 +179,11 @@ def reader_for(rows: Any, encoder: Any) -> RowReader:
         raw = images.channels_first(_stacked(rows))
         return ImageReader(raw.shape[1:], 255.0 if raw.dtype.kind in "iu" else 1.0, None, embedding)
     raise InputError("Give the rows as a DataFrame, an array with a row a sample, texts or images.")
+
+
+@functools.lru_cache(maxsize=64)  # so that it is said once
+def _note_no_time(name: str) -> None:
+    log.warning("The rows have no column %r, so the predictor must do without their times. Add it.", name)
 
 
 def _stacked(pixels: Any) -> np.ndarray:

@@ -33,11 +33,11 @@ def from_arrays(arrays: Arrays, source: object, trusted: bool) -> Any:
     return (Format1Reader if version == 1 else Reader)(arrays, trusted).read()
 
 
-def write(predictor: Any, file: File) -> None:
+def write(arrays: dict[str, np.ndarray], file: File) -> None:
     if isinstance(file, io.TextIOBase):
         raise InputError("The file is open for text. Open it with the mode 'wb'.")
     try:
-        np.savez_compressed(packed := io.BytesIO(), **to_arrays(predictor))  # type: ignore[arg-type]
+        np.savez_compressed(packed := io.BytesIO(), **arrays)  # type: ignore[arg-type]
         if isinstance(file, str | os.PathLike):
             _replace(Path(file).expanduser().resolve(), packed.getvalue())
         else:

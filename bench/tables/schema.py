@@ -24,6 +24,8 @@ from bench.tables.labels import LabelRule
 from bench.tables.table import Table
 from bench.tables.values import LARGEST, PLAIN_FORMATS
 
+ALMOST_A_DAY = np.timedelta64(1, "D") - np.timedelta64(1, "us")
+
 
 def as_keyword(key: str, value: Any) -> str:
     return f"give {key}={value!r}"
@@ -139,6 +141,24 @@ class Schema(Storable):
         if not gaps and (missing := pd.isna(times)).any():
             place = cells.place(int(missing.argmax()), index)
             raise InputError("the time is missing.", place=place, remedy="Fill it in, or remove the row.")
+        return times
+
+    def label_times(self, cells: Cells) -> np.ndarray | None:
+        """Where labels have a date alone, and midnight would be before some of their rows, the day's end counts."""
+        if (times := self.times(cells, "label time", gaps=True)) is None:
+            return None
+        row_times = self.times(cells)
+        if row_times is None or (times.dtype.kind == "M") != (row_times.dtype.kind == "M"):
+            return times  # a run that needs them says what is wrong
+        known = times[~np.isnan(times)]
+        if times.dtype.kind == "M" and (known == known.astype("datetime64[D]")).all() and (times < row_times).any():
+            times = times + ALMOST_A_DAY
+        if (is_early := times < row_times).sum() > len(known) / 2:
+            raise InputError(
+                "most labels would arrive before their own rows, as this one does.",
+                place=cells.place(int(is_early.argmax()), self.index(cells, "label time")),
+                remedy="Check that dataset.time and dataset.label_time are not swapped, and are in one time zone.",
+            )
         return times
 
     def index(self, cells: Cells, role: Role) -> int:

@@ -8,8 +8,10 @@ protocol:
   mlp_hidden: [16]
 sweep:
   - memory=glob(*) imbalance.factors=[0.05,0.2]
-  - method=glob(*) imbalance.factors=[0.05,0.2] seed=1  # else some would be the runs above
-  - learner=glob(*) imbalance.factors=[0.05,0.2] seed=2
+  - method=glob(*,exclude=nightly*) imbalance.factors=[0.05,0.2] seed=1  # else some would be the runs above
+  - learner=glob(*,exclude=[logged,nightly]) imbalance.factors=[0.05,0.2] seed=2
+  - method=nightly,nightly_history learner.trees=3 dataset=bananas imbalance=none diversity=none stream=file_order evaluation=prequential
+  - learner=logged learner.column=1 dataset=bananas imbalance=none diversity=none stream=file_order evaluation=prequential
   - encoder=edges evaluation=glob(*) augment=none trainer=incremental
   - augment=glob(*) trainer=incremental
   - retrieval=glob(*) seed=0-1

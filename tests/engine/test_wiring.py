@@ -27,6 +27,7 @@ AROUND = {
     "imbalance": "learner=slda",
     "imbalance=flip": "learner=slda stream=shuffled",
     "learner=refit": "learner.every=40 learner.window=60 imbalance.factors=[0.07] diversity.classes=2 stream=shuffled",
+    "learner=nightly": "learner.trees=2 learner.growth=0.7 imbalance.factors=[1.0] diversity.classes=2 stream=shuffled",
     "learner=sklearn": "stream=shuffled",
     "decision": "learner=prototypes stream=shuffled diversity=none",
     "decision=cost": "learner=oob stream=shuffled diversity=none",
@@ -74,7 +75,8 @@ OPTIONS = [
     (g, o)
     for g in PARTS
     for o in options(g, [CONF])
-    if g != "dataset" and (g, o) not in [("encoder", "text"), ("encoder", "image"), ("model", "timm")]
+    if g != "dataset"
+    and (g, o) not in [("learner", "logged"), ("encoder", "text"), ("encoder", "image"), ("model", "timm")]
 ]
 CANNOT_MATTER = {
     ("memory", "none", "memory.size"),

@@ -2,13 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import average_precision_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import run_on
 
 import bench
 from bench.core.codec import PlainWriter, Reader
+from bench.data import files
 from bench.metrics.classification import recalls
 from bench.online.baselines import hoeffding
 
@@ -181,3 +184,63 @@ def test_a_rebalanced_river_forest_gets_categories_and_a_seed():
     )
     assert one.estimator.estimator_.categorical_features == one.vectorizer.categorical != []
     assert one.predict_proba(frame).equals(other.predict_proba(frame))
+
+
+def days_of_fits(days, monkeypatch):
+    """With three rows a day, and an answer after each day."""
+    fitted, model = [], bench.Nightly()
+    monkeypatch.setattr(bench.Nightly, "_fitted", lambda own: fitted.append(len(own.batches_[0][1]) // 3 - 1))
+    for day in range(days):
+        model.partial_fit(np.zeros((3, 1)), np.array([0, 1, 0]), times=86_400 * day + np.arange(3)).predict(
+            np.zeros((1, 1))
+        )
+    return fitted
+
+
+def test_nightly_is_fitted_on_all_rows_every_night_and_later_as_they_grow(monkeypatch):
+    fitted = days_of_fits(450, monkeypatch)
+    assert fitted[:400] == list(range(400))
+    assert set(np.diff(fitted[402:])) == {2}
+
+
+def test_nightly_gets_the_hour_of_a_row_and_is_saved_without_pickle(tmp_path):
+    rows = pd.DataFrame({"when": pd.date_range("2024-01-01", periods=300, freq="h"), "x": np.arange(300) % 7 / 2})
+    labels = rows["when"].dt.hour < 6
+    bench.Predictor(bench.Nightly(trees=10), time="when").learn(rows[:250], labels[:250]).save(tmp_path / "file")
+    assert bench.Predictor.load(tmp_path / "file").predict(rows[250:]).tolist() == labels[250:].tolist()
+
+
+def scored_table(scale=1.0):
+    rng = np.random.default_rng(0)
+    score = rng.random(200).round(3)
+    return pd.DataFrame({"x": rng.normal(size=200), "old": scale * score, "label": rng.random(200) < score / 2})
+
+
+@pytest.mark.parametrize(
+    ("scale", "keys", "notes"), [(1, "dataset.ignore=[old]", 0), (1, "", 1), (900, "dataset.ignore=[old]", 1)]
+)
+def test_logged_scores_are_judged_as_they_stand(tmp_path, scale, keys, notes):
+    table = scored_table(scale)
+    facts = run_on(table, tmp_path, f"experiment=prequential learner=logged learner.column=old {keys}").facts
+    assert facts["metrics"]["pr_auc"] == pytest.approx(
+        100 * average_precision_score(table["label"][10:], table["old"][10:])
+    )
+    assert len(facts["notes"]) == notes
+
+
+def test_other_logged_scores_make_another_run(tmp_path):
+    ids = []
+    for scale in (1.0, 0.5):
+        scored_table(scale).to_csv(tmp_path / "rows.csv", index=False)
+        ids.append(files.load(str(tmp_path / "rows.csv"), ignore=["old"]).fingerprint)
+    assert ids[0] != ids[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [("", "Name it"), ("learner.column=new", "no column of numbers"), ("learner.column=gaps", "no score in 1 rows")],
+)
+def test_logged_scores_that_cannot_be_judged_are_refused(tmp_path, keys, words):
+    table = scored_table().assign(gaps=lambda rows: rows["old"].shift())
+    with pytest.raises(bench.InputError, match=words):
+        run_on(table, tmp_path, f"experiment=prequential learner=logged {keys}")

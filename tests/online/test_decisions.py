@@ -12,7 +12,7 @@ from support import predictor_of, run_on
 import bench
 from bench.online.decisions.mix import RecentMix
 from bench.online.decisions.pacer import Pacer
-from bench.online.readers import as_batch
+from bench.online.seen import Seen
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(3000, 1))
@@ -51,7 +51,7 @@ def test_the_mix_of_a_steady_rare_class_is_not_moved_by_its_latest_row():
 def test_the_probabilities_have_the_base_rate_and_the_decision_is_still_the_learner_s(learner):
     predictor = bench.Predictor(learner).learn(X[:600], Y[:600])
     assert predictor.predict_proba(X[600:])["fraud"].mean() == pytest.approx(np.mean(Y == "fraud"), abs=0.03)
-    own = learner.predict(predictor.numbers(predictor.reader.read(as_batch(X[600:], predictor.reader))))
+    own = learner.predict(predictor.pipeline.numbers(Seen(predictor.reader.read(X[600:]))))
     np.testing.assert_array_equal(predictor.predict(X[600:]), predictor.classes_[own])
 
 
@@ -91,7 +91,7 @@ def test_a_budget_holds_where_only_the_flagged_rows_get_labels():
         predictor.learn(X[reviewed], Y[reviewed])
         flagged += len(reviewed)
     assert flagged == pytest.approx(200, abs=50)
-    assert len(predictor.decider.pacer._latest) == 3000
+    assert len(predictor.pipeline.decider.pacer._latest) == 3000
 
 
 def test_rows_without_labels_count_against_a_budget():

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bench
 from bench.core.codec import PlainWriter, Reader
 from bench.metrics.classification import calibration_error, recalls
-from bench.online.grove import memory
+from bench.online.grove import memory, sample
 
 BATCH = 10
 
@@ -214,7 +214,8 @@ def test_the_memory_keeps_each_classes_latest_rows_and_evicts_from_the_largest(m
     assert store.held.sum() == 300
 
 
-def test_the_state_stops_growing():
+def test_the_state_stops_growing(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 3_000)
     rows, labels = blobs(6_000, shares=(0.5, 0.5))
     model = grove().fit(rows, labels)
     sizes = [sum(map(len, saved(each).values())) for each in (copy.deepcopy(model), model.partial_fit(rows, labels))]

@@ -28,8 +28,9 @@ LIGHT = {
     "river": "+learner.estimator.n_models=2",
     "rebalanced": "+learner.estimator.n_models=2",
     "refit": "learner.every=90",
+    "nightly": "learner.trees=2",
 }
-LEARNERS = [f"learner={name} {LIGHT.get(name, '')}" for name in options("learner", [CONF])]
+LEARNERS = [f"learner={name} {LIGHT.get(name, '')}" for name in options("learner", [CONF]) if name != "logged"]
 NETWORKS = [
     "loss=derpp memory=dcbrs",
     "loss=logit_adjusted loss.window=9 memory=cover trainer.average=5",

@@ -24,3 +24,4 @@ class Contents:
     divisor: float = 1.0  # of images
     notes: list[str] = field(default_factory=list)
     schema: Schema | None = None  # of a table
+    ignored: dict[str, np.ndarray] = field(default_factory=dict)  # those of its ignored columns that hold numbers

@@ -117,6 +117,7 @@ def dataset_of(samples: Contents, originals: np.ndarray, rules: splits.Rules, pa
         times=samples.moments,
         label_times=samples.label_moments,
         groups=groups,
+        ignored=samples.ignored,
         has_named_groups=samples.groups is not None,
         balances_groups=rules.balances_groups,
         unused=np.flatnonzero(unused[rows]),

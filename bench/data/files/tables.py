@@ -1,5 +1,6 @@
 """Samples from a training table and, perhaps, a test table, which is read by the training table's schema."""
 
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,9 +19,7 @@ from bench.tables.infer.columns import with_marks_of
 from bench.tables.infer.keys import Keys
 from bench.tables.schema import Schema
 from bench.tables.table import Table
-from bench.tables.values import GAPS
-
-ALMOST_A_DAY = np.timedelta64(1, "D") - np.timedelta64(1, "us")
+from bench.tables.values import COMMA, GAPS, POINT
 
 
 def read_cells(paths: list[Path], keys: Keys, known: Schema | None) -> list[Cells]:
@@ -52,17 +51,38 @@ def from_cells(files: list[Cells], schema: Schema, keys: Keys) -> Contents:
     if groups is not None:
         groups[np.isin(groups, [name for name in pd.unique(groups) if name.lower() in GAPS])] = ""
     moments = _joined([own.times(cells) for own, cells in pairs])
-    label_moments = _joined([_label_times(cells, own) for own, cells in pairs])
+    label_moments = _joined([own.label_times(cells) for own, cells in pairs])
     if label_moments is not None:
         labels = np.where(np.isnan(label_moments), "", labels)
     table, first_file = Table.joined([own.read(cells) for own, cells in pairs]), len(files[0])
     originals, notes = _texts(files, schema, keys), [note for cells in files for note in cells.notes]
+    ignored = _ignored_numbers(files, schema)
     files.clear()
     pairs.clear()
     pa.default_memory_pool().release_unused()
     return Contents(
-        table, labels, first_file, subclasses, moments, originals, label_moments, groups, notes=notes, schema=schema
+        table,
+        labels,
+        first_file,
+        subclasses,
+        moments,
+        originals,
+        label_moments,
+        groups,
+        notes=notes,
+        schema=schema,
+        ignored=ignored,
     )
+
+
+def _ignored_numbers(files: list[Cells], schema: Schema) -> dict[str, np.ndarray]:
+    """An outside model's scores are among these."""
+    found = {}
+    form = COMMA if any(column.format == COMMA for column in schema.columns) else POINT
+    for name in (column.name for column in schema.columns if column.role == "ignored"):
+        with contextlib.suppress(InputError):
+            found[name] = np.concatenate([cells.numbers(cells.index(name, "ignore"), form) for cells in files])
+    return found
 
 
 def _words(texts: pd.Categorical) -> np.ndarray:
@@ -79,25 +99,6 @@ def _check_subclasses(files: list[Cells], schema: Schema) -> None:
         if (missing := schema.texts(cells, "subclass").isna() & is_labelled).any():
             place = cells.place(int(missing.argmax()), schema.index(cells, "subclass"))
             raise InputError("the value is missing.", place=place, remedy="Fill it in, or remove the row.")
-
-
-def _label_times(cells: Cells, schema: Schema) -> np.ndarray | None:
-    """Where labels have a date alone, and midnight would be before some of their rows, the day's end counts."""
-    if (times := schema.times(cells, "label time", gaps=True)) is None:
-        return None
-    row_times = schema.times(cells)
-    if row_times is None or (times.dtype.kind == "M") != (row_times.dtype.kind == "M"):
-        return times  # a run that needs them says what is wrong
-    known = times[~np.isnan(times)]
-    if times.dtype.kind == "M" and (known == known.astype("datetime64[D]")).all() and (times < row_times).any():
-        times = times + ALMOST_A_DAY
-    if (is_early := times < row_times).sum() > len(known) / 2:
-        raise InputError(
-            "most labels would arrive before their own rows, as this one does.",
-            place=cells.place(int(is_early.argmax()), schema.index(cells, "label time")),
-            remedy="Check that dataset.time and dataset.label_time are not swapped, and are in one time zone.",
-        )
-    return times
 
 
 def _texts(files: list[Cells], schema: Schema, keys: Keys) -> Originals | None:

@@ -1,5 +1,6 @@
 """A stored run's held-out samples, whatever the format of its store."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def held_out(
         return inputs, labels
     data = _dataset(dict(spec.dataset), facts)
     data = encoded(data, dict(spec.encoder)) if spec.encoder else data
-    _check_unchanged(data.fingerprint, facts)
+    _check_unchanged((data if facts["format"] > 2 else replace(data, ignored={})).fingerprint, facts)
     if spec.dataset["_target_"].endswith(".river") and spec.dataset.get("seed") is None:  # each seed has its own draw
         data = _dataset({**spec.dataset, "seed": seed}, facts)
     train, test = data.split(spec.split)

@@ -1,15 +1,17 @@
 """Turns a learner's answers into a predictor's."""
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bench.core.codec import Storable
-from bench.core.errors import InputError
+from bench.core.errors import Diverged, InputError
 from bench.metrics.decisions import Stakes
 from bench.online.answers import Answers
 from bench.online.classes import Classes
-from bench.online.decisions.mix import RecentMix
+from bench.online.decisions.mix import OwnMix, RecentMix
 from bench.online.decisions.pacer import Pacer
 from bench.online.decisions.rules import Budget, Costs, Decision
 from bench.tables.cells import some
@@ -17,15 +19,15 @@ from bench.tables.values import text_of
 
 
 class Decider(Storable):
-    """Without a `decision`, the learner's own stands. With `adds_mix`, its probabilities get the recent mix."""
+    """Without a `decision`, the learner's own stands. With a `mix`, its probabilities are brought to that."""
 
-    def __init__(self, decision: Decision | None, adds_mix: bool) -> None:
+    def __init__(self, decision: Decision | None, mix: RecentMix | OwnMix | None) -> None:
         if not isinstance(decision, Budget | Costs | None):
             raise InputError(f"decision={decision!r} is no decision. Give a bench.Budget or a bench.Costs.")
         if isinstance(decision, Budget) and decision.positive is None:
             raise InputError("The budget names no class. Give the one to flag, as in bench.Budget('fraud', 0.05).")
         self.decision = decision
-        self.mix = RecentMix() if adds_mix else None
+        self.mix = mix
         self.pacer = Pacer(decision.share) if isinstance(decision, Budget) else None
         self.awaited = 0  # rows that have counted against the budget, and may yet come again with their labels
 
@@ -33,17 +35,22 @@ class Decider(Storable):
         if self.mix:
             self.mix.learn(labels)
 
-    def forget_labels(self) -> None:
-        self.mix = self.mix and RecentMix()
+    def take_mix_of(self, labels: np.ndarray) -> None:
+        """In place of the recent one."""
+        if self.mix and len(labels):
+            self.mix = RecentMix()
+            self.mix.learn(labels)
 
     def forget_rows(self) -> None:
         self.pacer = self.pacer and Pacer(self.pacer.share)
 
-    def uncounted(self, rows: np.ndarray) -> np.ndarray:
-        """Of rows that come to be learned, those that have yet to count against a budget."""
-        counted = min(self.awaited, len(rows)) if self.pacer else len(rows)
-        self.awaited = max(self.awaited - counted, 0)
-        return rows[counted:]
+    def count(self, rows: int, answer: Callable[[slice], Answers], classes: Classes) -> None:
+        """Rows that come to be learned count against a budget as they would be answered now, unless awaited."""
+        counted = min(self.awaited, rows)
+        self.awaited -= counted
+        if self.pacer and counted < rows:
+            with contextlib.suppress(Diverged):  # the learner may have seen too few rows to answer
+                self.decide(answer(slice(counted, None)), classes, spends=True)
 
     def probabilities(self, own: np.ndarray) -> np.ndarray:
         return self.mix.applied_to(own) if self.mix else own

@@ -1,8 +1,11 @@
 """How common each class is at present."""
 
+from typing import Any
+
 import numpy as np
 
 from bench.core.codec import Storable
+from bench.online.estimators import tags_of
 from bench.online.part import extended
 
 # The rows in which a label's weight fades to 1/e. A shorter span would follow the order in which late labels arrive.
@@ -28,10 +31,8 @@ class RecentMix(Storable):
         self.counts = kept * self._counts(len(arrived)) + (1 - kept) * SPANS[:, None] * arrived / len(labels)
 
     def applied_to(self, probabilities: np.ndarray) -> np.ndarray:
-        """Bayes' rule, for probabilities that assume equally common classes."""
         trust = np.exp(self.records - self.records.max())
-        weighted = probabilities * (trust @ self._shares(probabilities.shape[1]))
-        return weighted / weighted.sum(axis=1, keepdims=True)
+        return _weighted(probabilities, trust @ self._shares(probabilities.shape[1]))
 
     def _counts(self, classes: int) -> np.ndarray:
         new = classes - self.counts.shape[1]
@@ -41,3 +42,31 @@ class RecentMix(Storable):
         """By span. One more row is spread over the classes, so that none is impossible."""
         counts = self._counts(classes) + 1 / classes
         return counts / counts.sum(axis=1, keepdims=True)
+
+
+class OwnMix(Storable):
+    """That of an estimator with `expected_mix`, which learns it with the labels."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.has_learned = estimator, False
+
+    def learn(self, labels: np.ndarray) -> None:
+        self.has_learned = True
+
+    def applied_to(self, probabilities: np.ndarray) -> np.ndarray:
+        shares = np.ones(probabilities.shape[1])
+        if self.has_learned:
+            shares[self.estimator.classes_] = self.estimator.expected_mix()
+        return _weighted(probabilities, shares)
+
+
+def mix_for(estimator: Any) -> RecentMix | OwnMix | None:
+    if not tags_of(estimator).assumes_equal_classes:
+        return None
+    return OwnMix(estimator) if hasattr(estimator, "expected_mix") else RecentMix()
+
+
+def _weighted(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Bayes' rule, for probabilities that assume equally common classes."""
+    weighted = probabilities * shares
+    return weighted / weighted.sum(axis=1, keepdims=True)

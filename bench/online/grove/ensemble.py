@@ -1,40 +1,96 @@
-"""The memory, the experts and the mixer, put together. Classes are numbered in their order of arrival."""
+"""The memories, the experts, the mixer and the calibration, put together. Classes are numbered as they arrive."""
+
+from typing import Any
 
 import numpy as np
 
+from bench.online.grove import format_1
+from bench.online.grove.ballots import CAST_AT, EXPERTS, LONG, MIXED, SHARES, widened
+from bench.online.grove.calibration import Calibration
 from bench.online.grove.columns import Columns
 from bench.online.grove.expert import Expert, RawAndScaled
+from bench.online.grove.long_memory import LongMemory
 from bench.online.grove.memory import Memory
 from bench.online.grove.mixer import Mixer
+from bench.online.grove.steps import Step, Steps
 from bench.online.part import Part
+from bench.online.turns import let_answers_pass
 
 SURVEY_ROWS = 512
 SURVEY_EVERY = 1_000  # rows; in a young stream, whenever it has grown by a third
 
 
 class Ensemble(Part):
-    def __init__(self, is_category: np.ndarray, experts: list[Expert]) -> None:
-        self.columns = Columns(is_category)
-        self.memory = Memory(len(is_category))
+    """The experts read a row's first `width` columns, and the long memory reads them all."""
+
+    def __init__(self, is_category: np.ndarray, width: int, experts: list[Expert], seed: int) -> None:
+        self.columns = Columns(is_category[:width])
+        self.memory = Memory(width)
         self.experts = experts
         self.mixer = Mixer([weight for expert in experts for weight in expert.prior])
+        self.long_memory = LongMemory(is_category, seed, has_history=len(is_category) > width)
+        self.calibration = Calibration()
+        self.steps = Steps()
         self.next_survey = 0
         self.only_newest = True  # no older class has come since the newest arrived
 
-    def probabilities(self, rows: np.ndarray, balanced: bool) -> np.ndarray:
-        return self.mixer.mix(self._votes(RawAndScaled(rows, self.columns.scale(rows))), balanced)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Here, and not in the file's reader, since users have pickled Groves too."""
+        super().__setstate__(state if "steps" in state else format_1.migrated(state))
 
-    def learn(self, rows: np.ndarray, labels: np.ndarray) -> None:
-        """One small batch."""
-        memory, columns = self.memory, self.columns
-        batch = RawAndScaled(rows, columns.scale(rows))
-        self._weigh(batch, labels)
-        new_classes = max(max(labels.tolist()) + 1 - memory.classes, 0)
-        if new_classes:
-            memory.add_classes(new_classes)
-            self.mixer.add_classes(new_classes)
+    def cast(self, rows: np.ndarray) -> np.ndarray:
+        ballots = self._experts_votes(self._batch(rows))
+        ballots[CAST_AT] = self.long_memory.sample.now
+        self.calibration.begin(ballots)
+        self.mixer.mix(ballots)
+        self.long_memory.vote(rows, ballots[MIXED], ballots[LONG])
+        return ballots
+
+    def learn(self, rows: np.ndarray, labels: np.ndarray, ballots: np.ndarray | None) -> None:
+        """Rows without `ballots` are predicted just before they are learned."""
+        if ballots is None or not ballots.size:
+            is_late, ballots = ballots is not None, self._blank(len(rows), 1)
+            ballots[CAST_AT] = 0 if is_late else np.nan
+        for step in self.steps.of(Step(rows, labels, ballots)):
+            self._step(step.rows, step.labels, self._completed(step))
+            let_answers_pass()
+
+    def _blank(self, rows: int, classes: int) -> np.ndarray:
+        return np.zeros((EXPERTS.start + len(self.mixer.prior), rows, classes))
+
+    def _batch(self, rows: np.ndarray) -> RawAndScaled:
+        raw = np.ascontiguousarray(rows[:, : len(self.columns.is_category)])
+        return RawAndScaled(raw, self.columns.scale(raw))
+
+    def _experts_votes(self, batch: RawAndScaled) -> np.ndarray:
+        ballots, first = self._blank(len(batch.raw), self.memory.classes), EXPERTS.start
+        for expert in self.experts:
+            expert.vote(batch, ballots[first : (first := first + len(expert.prior))])
+        ballots[SHARES] = self.mixer.shares
+        return ballots
+
+    def _completed(self, step: Step) -> np.ndarray:
+        ballots = widened(step.ballots, self.memory.classes)
+        if (is_missing := np.isnan(ballots[CAST_AT, :, 0])).any():
+            if is_missing.all() and self.memory.classes:
+                return self.cast(step.rows)
+            ballots = ballots.copy()
+            ballots[:, is_missing] = self.cast(step.rows[is_missing]) if self.memory.classes else 0
+        return ballots
+
+    def _step(self, rows: np.ndarray, labels: np.ndarray, ballots: np.ndarray) -> None:
+        self._weigh(batch := self._batch(rows), labels, ballots)
+        if new_classes := max(max(labels.tolist()) + 1 - self.memory.classes, 0):
+            for part in (self.memory, self.mixer, self.calibration, self.long_memory.sample):
+                part.add_classes(new_classes)
             self.only_newest = True
         self.mixer.count(labels)
+        self.calibration.count(labels)
+        self._teach_experts(batch, labels, new_classes)
+        self.long_memory.learn(rows, labels, ballots[CAST_AT, :, 0].copy())
+
+    def _teach_experts(self, batch: RawAndScaled, labels: np.ndarray, new_classes: int) -> None:
+        memory, columns = self.memory, self.columns
         memory.store(batch.raw, batch.scaled, labels)
         if new_classes:
             self._survey()
@@ -48,24 +104,14 @@ class Ensemble(Part):
             for expert in self.experts:
                 expert.rescale(memory, columns)
 
-    def _weigh(self, batch: RawAndScaled, labels: np.ndarray) -> None:
-        """The mixer learns from votes cast before the experts see the labels.
-
-        Rows sorted by class would teach it only to favour the newest class, so it waits until classes mingle.
-        """
+    def _weigh(self, batch: RawAndScaled, labels: np.ndarray, ballots: np.ndarray) -> None:
+        """Rows sorted by class would teach only to favour the newest, so the weights wait until classes mingle."""
         if self.only_newest:
             self.only_newest = bool(labels.min() >= self.memory.classes - 1)
         if not self.only_newest:
-            self.mixer.learn(self._votes(batch), labels)
-
-    def _votes(self, batch: RawAndScaled) -> np.ndarray:
-        votes = np.zeros((len(self.mixer.prior), len(batch.raw), self.memory.classes), np.float32)
-        first = 0
-        for expert in self.experts:
-            end = first + len(expert.prior)
-            expert.vote(batch, votes[first:end])
-            first = end
-        return votes
+            are_fresh = ballots[CAST_AT, :, 0].min() == self.long_memory.sample.now
+            self.mixer.learn(ballots, ballots if are_fresh else self._experts_votes(batch), labels)
+            self.calibration.learn(ballots, labels, self.long_memory.maturity)
 
     def _survey(self) -> None:
         memory = self.memory

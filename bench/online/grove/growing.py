@@ -18,7 +18,7 @@ UNIT = 2.0**-16
 
 
 @compiled
-def _uniforms(random: np.ndarray) -> tuple[float, float, float, float]:
+def uniforms(random: np.ndarray) -> tuple[float, float, float, float]:
     """Four numbers between 0 and 1, of 16 bits each, by SplitMix64. Passing NumPy's generator costs a small tree."""
     random[0] += np.uint64(0x9E3779B97F4A7C15)
     mixed = random[0]
@@ -41,7 +41,7 @@ def draw(slots: np.ndarray, offered: np.ndarray, per_class: int, random: np.ndar
         taken = min(count, per_class)
         stretch = count / taken
         for i in range(taken):
-            drawn[at] = slots[label, int((i + _uniforms(random)[0]) * stretch)]
+            drawn[at] = slots[label, int((i + uniforms(random)[0]) * stretch)]
             labels[at] = label
             at += 1
     return drawn, labels
@@ -114,7 +114,7 @@ def _random_cut(
     random: np.ndarray,
 ) -> tuple[np.uint32, float, float]:
     """A cut between two rows of different classes. So neither a column's units nor its spikes matter."""
-    for_one, for_other, for_column, for_threshold = _uniforms(random)
+    for_one, for_other, for_column, for_threshold = uniforms(random)
     run = int(for_one * runs)
     length = edges[run + 1] - edges[run]
     one = edges[run] + int((for_one * runs - run) * length)
@@ -126,7 +126,7 @@ def _random_cut(
         a, b = rows[drawn[one], column], rows[drawn[other], column]
         if a != b:
             break
-        for_column = _uniforms(random)[0]
+        for_column = uniforms(random)[0]
     if np.isnan(a):
         a, b = b, a
     if is_category[column]:

@@ -1,69 +1,53 @@
-"""Weighing the votes: an online logistic regression with one weight a vote, and the class shares as its offset.
+"""Weighing the experts' votes, with the recent class shares as an offset.
 
 With the shares as an offset, the weighted votes alone are the scores for equally common classes.
 """
 
-import math
-
 import numpy as np
 
 from bench.core.compiled import compiled
+from bench.online.grove.ballots import EXPERTS, MIXED, SCORES, SHARES
+from bench.online.grove.regression import Regression
 from bench.online.part import REORDER, Part, extended
 
-SHARE_SPAN = 200  # a span is the number of rows in which a row's weight fades to 1/e
-LEAD_SPAN = 300
-LEAST_LEAD = -5.0  # so that the fast weights can catch up soon after a drift
+SHARE_SPAN = 200
+LEAD_SPAN = 1_000
+TEMPER = 0.1  # of a log-likelihood, since neighbouring rows tell much the same
+LEAST_LEAD = -5.0  # so that any set of weights can catch up soon after a drift
 LEAST_PROBABILITY = 1e-3  # so that one row cannot decide the lead
-SURPRISE = 0.1  # curvature added for an unexpected label, which keeps a Newton step short
-NEGLIGIBLE = 0.01  # a class less probable than this adds no curvature
-SWEEPS = 4
-
-
-class Regression(Part):
-    """Newton's method, online: it minimises the fading sum of a quadratic for each row's log loss."""
-
-    def __init__(self, prior: np.ndarray, span: float, ridge: float, lowest: float) -> None:
-        self.span, self.ridge, self.lowest = span, ridge, lowest
-        self.weights = prior.copy()
-        self.curvature = np.zeros((len(prior), len(prior)))
-        self.pull = np.zeros(len(prior))
-
-    def learn(self, votes: np.ndarray, shares: np.ndarray, labels: np.ndarray, anchor: np.ndarray) -> float:
-        """The ridge holds the weights to `anchor`. Returns the log-likelihood of the labels before the step."""
-        mixed = _mix(votes, self.weights, shares)
-        likelihood = _add_losses(votes, mixed, labels, self.weights, self.curvature, self.pull, self.span)
-        _minimise(self.weights, anchor, self.curvature, self.pull, self.ridge, self.lowest)
-        return likelihood
 
 
 class Mixer(Part):
-    """Slow weights say which experts suit the stream. Fast ones follow a drift, and may turn a stale vote around.
+    """Three sets of weights, each trusted as far as its scores, as they were cast, have lately foretold the labels.
 
-    The fast ones count as far as they have lately predicted better.
+    The slow weights say which experts suit the stream, and the fast ones follow a drift. Both learn from the votes that
+    the experts cast when the label comes, which tell soonest how good they are now. The late weights learn from the
+    votes as they were cast for the prediction. So they know what the wait costs, and may turn a stale vote around.
     """
 
     def __init__(self, prior: list[float]) -> None:
         self.prior = np.array(prior)
         self.slow = Regression(self.prior, span=2_000.0, ridge=3.0, lowest=0.0)
         self.fast = Regression(self.prior, span=60.0, ridge=5.0, lowest=-np.inf)
-        self.lead = 0.0  # of the fast weights, in log-likelihood
-        self.weights = self.prior.copy()
+        self.late = Regression(self.prior, span=1_000.0, ridge=3.0, lowest=-np.inf)
+        self.leads = np.zeros(3)  # the logarithms of their trust
         self.counts = np.zeros(0)  # of each class's recent rows
 
     def add_classes(self, count: int) -> None:
         self.counts = extended(self.counts, count)
         self.shares = np.ones(len(self.counts))  # only their ratios matter
-        self.equal_shares = np.ones(len(self.counts))
 
-    def mix(self, votes: np.ndarray, balanced: bool) -> np.ndarray:
-        return _mix(votes, self.weights, self.equal_shares if balanced else self.shares)
+    def mix(self, ballots: np.ndarray) -> None:
+        """Fill in the scores, from the experts' votes."""
+        weights = self.slow.weights, self.fast.weights, self.late.weights
+        _mix(ballots[EXPERTS], weights, self.leads, ballots[SCORES], ballots[MIXED])
 
-    def learn(self, votes: np.ndarray, labels: np.ndarray) -> None:
-        slow = self.slow.learn(votes, self.shares, labels, anchor=self.prior)
-        fast = self.fast.learn(votes, self.shares, labels, anchor=self.slow.weights)
-        self.lead = max((self.lead + fast - slow) * math.exp(-len(labels) / LEAD_SPAN), LEAST_LEAD)
-        trust = 1 / (1 + math.exp(-self.lead))
-        self.weights = self.slow.weights + trust * (self.fast.weights - self.slow.weights)
+    def learn(self, cast: np.ndarray, fresh: np.ndarray, labels: np.ndarray) -> None:
+        """From the ballots as they were `cast`, and from `fresh` ones."""
+        self.slow.learn(fresh[EXPERTS], fresh[SHARES], labels, anchor=self.prior)
+        self.fast.learn(fresh[EXPERTS], fresh[SHARES], labels, anchor=self.slow.weights)
+        self.late.learn(cast[EXPERTS], cast[SHARES], labels, anchor=self.prior)
+        _judge(cast[SCORES], cast[SHARES], labels, self.leads)
 
     def count(self, labels: np.ndarray) -> None:
         _count(labels, self.counts, self.shares)
@@ -79,84 +63,26 @@ def _count(labels: np.ndarray, counts: np.ndarray, shares: np.ndarray) -> None:
         shares[label] = counts[label] + 1 / len(counts)
 
 
-@compiled(fastmath=REORDER)
-def _mix(votes: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    size, rows, classes = votes.shape
-    mixed = np.empty((rows, classes))
-    for i in range(rows):
-        best, total = -np.inf, 0.0
-        for label in range(classes):
-            score = 0.0
-            for j in range(size):
-                score += weights[j] * votes[j, i, label]
-            mixed[i, label] = score
-            best = max(best, score)
-        for label in range(classes):
-            mixed[i, label] = shares[label] * np.exp(mixed[i, label] - best)
-            total += mixed[i, label]
-        for label in range(classes):
-            mixed[i, label] /= total
-    return mixed
-
-
-@compiled(fastmath=REORDER)
-def _add_losses(
-    votes: np.ndarray,
-    mixed: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    curvature: np.ndarray,
-    pull: np.ndarray,
-    span: float,
-) -> float:
-    """Near the present weights w, a row's log loss is w·curvature·w / 2 − pull·w, and a constant."""
-    size, rows, classes = votes.shape
-    kept = np.exp(-rows / span)
-    for j in range(size):
-        pull[j] = _faded(pull[j], kept)
-        for k in range(size):
-            curvature[j, k] = _faded(curvature[j, k], kept)
-    expected, apart, likelihood = np.empty(size), np.empty(size), 0.0
-    for i, truth in enumerate(labels):
-        if truth >= classes:  # a new class, which nobody could have voted for
-            continue
-        likelihood += np.log(mixed[i, truth] + LEAST_PROBABILITY)
-        for j in range(size):
-            total = 0.0
-            for label in range(classes):
-                total += mixed[i, label] * votes[j, i, label]
-            expected[j] = total
-            pull[j] += votes[j, i, truth] - total
-        for label in range(classes):
-            chance = mixed[i, label]
-            if label == truth:
-                chance += SURPRISE * (1 - chance)
-            if chance > NEGLIGIBLE:
-                score = 0.0
-                for j in range(size):
-                    apart[j] = votes[j, i, label] - expected[j]
-                    score += apart[j] * weights[j]
-                for j in range(size):
-                    weighted = chance * apart[j]
-                    pull[j] += weighted * score
-                    for k in range(size):
-                        curvature[j, k] += weighted * apart[k]
-    return likelihood
-
-
-@compiled(inline="always")
-def _faded(value: float, kept: float) -> float:
-    return value * kept if abs(value) > 1e-100 else 0.0
-
-
-@compiled(fastmath=REORDER)
-def _minimise(
-    weights: np.ndarray, anchor: np.ndarray, curvature: np.ndarray, pull: np.ndarray, ridge: float, lowest: float
+@compiled
+def _mix(
+    votes: np.ndarray, weights: tuple[np.ndarray, ...], leads: np.ndarray, scores: np.ndarray, mixed: np.ndarray
 ) -> None:
-    """Coordinate descent from the present weights."""
-    for _ in range(SWEEPS):
-        for j in range(len(weights)):
-            slope = pull[j] + ridge * (anchor[j] - weights[j])
-            for k in range(len(weights)):
-                slope -= curvature[j, k] * weights[k]
-            weights[j] = max(weights[j] + slope / (curvature[j, j] + ridge), lowest)
+    trust = np.exp(leads) / np.exp(leads).sum()
+    for which, own in enumerate(weights):
+        for i in range(votes.shape[1]):
+            for label in range(votes.shape[2]):
+                for j in range(len(votes)):
+                    scores[which, i, label] += own[j] * votes[j, i, label]
+                mixed[i, label] += trust[which] * scores[which, i, label]
+
+
+@compiled(fastmath=REORDER)
+def _judge(scores: np.ndarray, shares: np.ndarray, labels: np.ndarray, leads: np.ndarray) -> None:
+    for which in range(len(leads)):
+        for i, truth in enumerate(labels):
+            if truth < shares.shape[1] and shares[i, truth]:
+                total = 0.0
+                for label in range(shares.shape[1]):
+                    total += shares[i, label] * np.exp(min(scores[which, i, label] - scores[which, i, truth], 50.0))
+                leads[which] += TEMPER * np.log(shares[i, truth] / total + LEAST_PROBABILITY)
+    leads[:] = np.maximum((leads - leads.max()) * np.exp(-len(labels) / LEAD_SPAN), LEAST_LEAD)

@@ -16,14 +16,15 @@ class Growth(NamedTuple):
     least_offered: int  # a class's latest rows, however old
     drawn: int  # rows a tree, in equal numbers from the classes that offer enough
     tries: int  # cuts at a node, times the root of the number of columns
-    renewals: int  # of each tree, while the horizon passes
+    renewals: float  # of each tree, while the horizon passes
 
 
 GROWTH = {
     300: Growth(least_offered=8, drawn=192, tries=3, renewals=1),
-    2_000: Growth(least_offered=16, drawn=1_024, tries=6, renewals=1),
-    FOREVER: Growth(least_offered=16, drawn=4_000, tries=8, renewals=2),
+    2_000: Growth(least_offered=16, drawn=1_024, tries=6, renewals=0.5),  # in files of version 0.3.0
+    FOREVER: Growth(least_offered=16, drawn=4_000, tries=8, renewals=1),
 }
+HORIZONS = (300, FOREVER)
 TREES = 16  # a horizon
 NODES = 1_024
 LEAST_DRAWN = 32  # of a class that offers so many
@@ -35,7 +36,7 @@ FLOOR = 0.02  # the probability that is shared among all classes before the loga
 class Trees(Expert):
     """One vote a horizon: the logarithm of its trees' mean probability."""
 
-    def __init__(self, seed: int, horizons: tuple[int, ...] = tuple(GROWTH)) -> None:
+    def __init__(self, seed: int, horizons: tuple[int, ...] = HORIZONS) -> None:
         self.horizons = horizons
         self.prior = [0.25 for _ in horizons]
         self.random = np.array([seed], np.uint64)

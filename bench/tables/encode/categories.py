@@ -1,5 +1,6 @@
 """From the words of categories to numbers. A new category may come at any time."""
 
+import itertools
 from collections import Counter, OrderedDict
 from collections.abc import Callable
 from typing import Any
@@ -35,27 +36,25 @@ class Vocabulary(Storable):
         self.words = [{number: word for word, number in words.items()} for words in self.numbers]
 
     def look_up(self, cells: np.ndarray) -> np.ndarray:
-        known = self.numbers
-        rows = [[words.get(word, UNSEEN) for words, word in zip(known, row, strict=True)] for row in cells.tolist()]
-        return np.array(rows, dtype=np.int64).reshape(cells.shape)
+        found = map(OrderedDict.get, itertools.cycle(self.numbers), cells.ravel().tolist(), itertools.repeat(UNSEEN))
+        return np.fromiter(found, np.int64, cells.size).reshape(cells.shape)
 
     def learn(
         self, cells: np.ndarray, new_number: Callable[[int], int], forget: Callable[[int], object] | None = None
     ) -> np.ndarray:
         """Each cell's number. `new_number` gives a column's next one, and `forget` hears of one that is reused."""
         found = []
-        for row in cells.tolist():
-            for column, (words, word) in enumerate(zip(self.numbers, row, strict=True)):
-                if word in words:
-                    words.move_to_end(word)
-                elif self.sizes[column] < MOST_WORDS:
-                    self.add(column, word, new_number(column))
-                else:
-                    number = words.popitem(last=False)[1]
-                    words[word], self.words[column][number] = number, word
-                    if forget:
-                        forget(number)
-                found.append(words[word])
+        for (column, words), word in zip(itertools.cycle(enumerate(self.numbers)), cells.ravel().tolist()):
+            if (number := words.get(word)) is not None:
+                words.move_to_end(word)
+            elif self.sizes[column] < MOST_WORDS:
+                self.add(column, word, number := new_number(column))
+            else:
+                number = words.popitem(last=False)[1]
+                words[word], self.words[column][number] = number, word
+                if forget:
+                    forget(number)
+            found.append(number)
         return np.array(found, dtype=np.int64).reshape(cells.shape)
 
     def add(self, column: int, word: Word, number: int) -> None:

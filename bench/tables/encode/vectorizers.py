@@ -1,5 +1,7 @@
 """From a table's rows to the numbers that a learner takes. A vectorizer knows only the rows that it has learned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bench.core.codec import Storable
@@ -15,11 +17,14 @@ MOST_SLOTS, ONE_HOT_VALUES = 3000, 3 * 10**8  # of a training set that is encode
 MOST_CODE_SLOTS = 500
 MOST_CODE_COLUMNS = 32  # a table with more columns of whole numbers holds counts or pixels
 CHUNK_ROWS = 4096
+SURVEY_EVERY = 100  # rows; in a young stream, whenever it has grown by a quarter
 PHASES = ("day", "week", "year")
 
 
 class RawVectorizer(Storable):
     """For a learner that can use numbers as they are, gaps, and categories by their codes."""
+
+    appended: Sequence[str] = ()  # the names of the features that a predictor adds to these
 
     def __init__(self, like: Table) -> None:
         self.vocabulary = Vocabulary([column.name for column in like.of("category")])
@@ -27,7 +32,12 @@ class RawVectorizer(Storable):
         first, times = like.numbers.shape[1], [column.name for column in like.of("timestamp")]
         self.categorical = list(range(first, first + like.categories.shape[1]))
         phases = [f"{name} in its {phase}" for name in times for phase in PHASES]
-        self.names = _distinct([*_number_names(like), *self.vocabulary.names, *times, *phases, *_text_names(like)])
+        self.own_names = _distinct([*_number_names(like), *self.vocabulary.names, *times, *phases, *_text_names(like)])
+        self.unsurveyed, self.surveyed = like.timestamps[:0].copy(), 0
+
+    @property
+    def names(self) -> list[str]:
+        return _distinct([*self.own_names, *self.appended]) if self.appended else self.own_names
 
     def transform(self, table: Table, labels: np.ndarray | None = None) -> np.ndarray:
         """With labels, the rows are learned first."""
@@ -38,10 +48,24 @@ class RawVectorizer(Storable):
             codes = vocabulary.look_up(table.categories)
             blocks.append(np.where(codes == UNSEEN, np.nan, codes))
         if table.timestamps.size:
-            if labels is not None:
-                self.calendar.learn(table.timestamps)
-            blocks += [self.calendar.lateness(table.timestamps), self.calendar.phases(table.timestamps)]
+            blocks.append(self._dates(table.timestamps) if labels is None else self._learn_dates(table.timestamps))
         return np.concatenate([*blocks, table.embedded], axis=1)
+
+    def _dates(self, seconds: np.ndarray) -> np.ndarray:
+        return np.hstack([self.calendar.lateness(seconds), self.calendar.phases(seconds)])
+
+    def _learn_dates(self, seconds: np.ndarray) -> np.ndarray:
+        """The calendar learns at set counts of rows, so that no feature depends on how they are cut into calls."""
+        parts = []
+        while len(seconds):
+            due = min(self.surveyed // 4 + 1, SURVEY_EVERY)
+            part, seconds = np.split(seconds, [due - len(self.unsurveyed)])
+            parts.append(self._dates(part))
+            self.unsurveyed = np.concatenate([self.unsurveyed, part])
+            if len(self.unsurveyed) == due:
+                self.calendar.learn(self.unsurveyed)
+                self.unsurveyed, self.surveyed = self.unsurveyed[:0], self.surveyed + due
+        return np.concatenate(parts)
 
     def words(self, codes: np.ndarray, position: int) -> list[str | None]:
         """The categories behind the codes at that position of the rows. None for a gap, and for one that is unseen."""
@@ -51,6 +75,8 @@ class RawVectorizer(Storable):
 
 class DenseVectorizer(Storable):
     """For any other learner: scaled numbers, flags for gaps, timestamps on circles, and one-hot categories."""
+
+    appended: Sequence[str] = ()
 
     def __init__(self, like: Table, classes: int, standardise: bool = True) -> None:
         """Only the columns of `like` count, and none of its values."""
@@ -93,7 +119,8 @@ class DenseVectorizer(Storable):
     @property
     def names(self) -> list[str]:
         """The numbers keep their names. What the other features stand for changes as the rows come."""
-        return _distinct([*self.number_names, *(f"feature {at}" for at in range(len(self.number_names), self.width))])
+        others = (f"feature {at}" for at in range(len(self.number_names), self.width))
+        return _distinct([*self.number_names, *others, *self.appended])
 
     def transform(self, table: Table, labels: np.ndarray | None = None) -> np.ndarray:
         """With labels, the rows are learned first."""

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /learner: nightly
+protocol:
+  tune: []  # one setting for all data
