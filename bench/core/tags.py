@@ -63,6 +63,7 @@ PLACES = {
     "pending": "bench.online.pending:Pending",
     "store of rows": "bench.online.seen:Store",
     "reference rows": "bench.online.reference:Reference",
+    "deciding": "bench.online.deciding:Deciding",
     "diary": "bench.online.diary:Diary",
     "nightly": "bench.online.baselines.nightly:Nightly",
     "logged": "bench.online.baselines.logged:Logged",

@@ -1,5 +1,7 @@
 """A user's calls, once their rows are read: cut into the batches that a pipeline takes."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -37,7 +39,8 @@ def read(pipeline: Pipeline, reader: RowReader | None, batch: Any, with_label_ti
 
 def with_gaps(reader: RowReader, cells: Cells, rows: np.ndarray) -> Cells:
     """Those of the `rows` that the reader refuses are emptied. Only a row with a label has a say in the schema."""
-    refused, doubted = set(), [rows] * bool(len(rows))
+    refused: set[int] = set()
+    doubted = [rows] if len(rows) else []
     while doubted:
         try:
             reader.read(some := cells.take(part := doubted.pop()))
@@ -76,8 +79,8 @@ def observe(pipeline: Pipeline, given: Read, ids: list[str] | None, answers: boo
     with pipeline.session(), _finite():
         for rows in (new[part] for part in _cut(len(new), ROWS_AT_ONCE)):
             own = given if len(rows) == len(are_new) else given.part(rows)
-            named = ([ids[at] for at in rows], [digests[at] for at in rows]) if ids else (None, None)
-            parts.append(pipeline.observe(own.rows, own.times, *named, answers=answers))
+            names, own_digests = ([ids[at] for at in rows], [digests[at] for at in rows]) if ids else (None, None)
+            parts.append(pipeline.observe(own.rows, own.times, names, own_digests, answers))
     if len(old) and answers:
         pipeline.pending.counts["repeated_rows"] += len(old)
         parts.append(pipeline.decide(answer(pipeline, given.part(old))))
@@ -134,14 +137,9 @@ def _cut(count: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-class _finite:
-    """A generator would slow each prediction."""
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if isinstance(error, Diverged):
-            raise InputError(
-                "The learner's scores are not finite. Give it more rows at once, or use another."
-            ) from None
+@contextlib.contextmanager
+def _finite() -> Iterator[None]:
+    try:
+        yield
+    except Diverged:
+        raise InputError("The learner's scores are not finite. Give it more rows at once, or use another.") from None

@@ -5,14 +5,58 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.codec import Storable
+from bench.core.errors import InputError
 from bench.online import calls
+from bench.online.classes import Classes
 from bench.online.decisions.decider import Decider
 from bench.online.decisions.mix import mix_for
 from bench.online.diary import Diary
+from bench.online.early_rows import EarlyRows, spelled_as_in
 from bench.online.pending import Pending
 from bench.online.pipeline import Pipeline
 from bench.online.readers import TableReader
-from bench.online.turns import undisturbed
+from bench.online.turns import aside, undisturbed
+from bench.tables.cells import Cells
+from bench.tables.schema import Schema
+from bench.tables.values import text_of
+
+
+class Deciding(Storable):
+    """`times` has the keys `time` and `label_time`. A `given` schema names no label."""
+
+    def __init__(self, times: dict[str, str], given: Schema | None) -> None:
+        self.labelled = EarlyRows(times, given)
+        self.schema: Schema | None = None  # of the labelled rows
+        self.diary: Diary | None = None
+
+    @property
+    def is_over(self) -> bool:
+        if self.schema is None:
+            return False
+        return self.labelled.is_full(self.schema) or bool(self.diary and self.diary.is_full)
+
+    def begin(self, estimator: Any) -> Diary:
+        """Before the estimator learns."""
+        self.diary = self.diary or Diary(estimator)
+        return self.diary
+
+    def check_room(self) -> None:
+        if self.diary and self.diary.is_full and self.schema is None:
+            raise InputError(
+                f"The predictor has observed {self.diary.rows:,} rows, and no label has come to decide its columns "
+                "by. Give feedback, or start one with schema=bench.Schema.infer(rows, label=...)."
+            )
+
+    def reviewed(self, cells: Cells, positions: np.ndarray, classes: Classes, labels: Any) -> tuple[EarlyRows, Schema]:
+        """With these labelled rows too. Nothing changes, since they may yet be refused."""
+        names, name = list(map(text_of, classes.names)), getattr(labels, "name", None)
+        with aside():
+            return self.labelled.with_rows(cells, positions, names, None if name is None else str(name), self.schema)
+
+    def note(self, cells: Cells | None, ids: list[str] | None, labels: np.ndarray | None, is_timed: bool) -> None:
+        assert self.diary
+        self.diary.add(cells and spelled_as_in(self.schema, cells), ids, labels, is_timed)
 
 
 def afresh(old: Pipeline, diary: Diary, reader: TableReader, history: bool | None) -> Pipeline:

@@ -105,4 +105,5 @@ def _blended(seen: Seen, other: Seen, is_own: np.ndarray, owners: dict[str, np.n
         for block, columns in owners.items()
     }
     history = blocks.pop("history", None)
+    assert isinstance(seen.rows, Table)
     return Seen(replace(seen.rows[np.repeat(np.arange(len(seen.rows)), len(is_own))], **blocks), history=history)

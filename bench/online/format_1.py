@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.core.codec import Reader
 from bench.online.classes import Classes
+from bench.online.deciding import Deciding
 from bench.online.decisions.decider import Decider
 from bench.online.pending import Pending
 from bench.online.pipeline import Pipeline
@@ -49,8 +50,9 @@ def _predictor(state: dict[str, Any]) -> dict[str, Any]:
     pipeline.vectorizer, pipeline.is_trained = state["table_encoder"], state["is_trained"]
     asked, kept = state["_asked_for"], {name: state[name] for name in ("reader", "batch_size")}
     times = {"time": asked["time"]} if asked["time"] else {}
-    new = {"_history": False if pipeline.is_trained else None, "_early": None, "_diary": None}
-    return kept | new | {"pipeline": pipeline, "_encoder": asked["encoder"], "_times": times}
+    is_new = state["reader"] is None
+    new = {"_history": None if is_new else False, "_early": Deciding(times, None) if is_new else None}
+    return kept | new | {"pipeline": pipeline, "_encoder": asked["encoder"]}
 
 
 def _column(name: str, kind: Any, width: int, decimal: str, day_first: bool | None, undecided: bool) -> Column:

@@ -72,7 +72,7 @@ class Pending(Storable):
             latest[key] = digest
         return are_new
 
-    def add(self, ids: Sequence[str], seen: Seen, digests: Sequence[int] | None = None) -> None:
+    def add(self, ids: Sequence[str], seen: Seen, digests: Sequence[int | None] | None = None) -> None:
         """A new row takes the place of one that waits under its id."""
         waiting, free, slots = self.waiting, self.free, []
         for key, digest in zip(ids, digests or [None] * len(ids), strict=True):
@@ -104,7 +104,7 @@ class Pending(Storable):
 
     def close(self, ids: Sequence[str], state: str = "repeated") -> None:
         """Without a digest, the id is a run's, and leaves no trace."""
-        for key in ids:
+        for key in filter(self.waiting.__contains__, ids):  # one may have expired while its label was learned
             slot, digest = self.waiting.pop(key)
             self.free.append(slot)
             if digest is not None:

@@ -81,9 +81,8 @@ class Pipeline(Storable):
 
     def feedback(self, ids: Sequence[str], labels: np.ndarray, samples: np.ndarray | None = None) -> None:
         """For ids that wait, once each. `samples` are the rows' places in a run's data."""
-        seen = self.pending.rows_of(ids)
+        self.learn_late(self.pending.rows_of(ids), labels, samples)
         self.pending.close(ids)
-        self.learn_late(seen, labels, samples)
         self.decider.awaited = max(self.decider.awaited - len(ids), 0)
 
     def learn_late(self, seen: Seen, labels: np.ndarray, samples: np.ndarray | None = None) -> None:
@@ -100,7 +99,8 @@ class Pipeline(Storable):
         as_a_run: bool = False,
     ) -> None:
         """Rows whose labels come with them, or are UNKNOWN. A run predicts a whole batch before it has any label."""
-        seen, known = self.see(rows, times, None if as_a_run else labels), np.flatnonzero(labels != UNKNOWN)
+        seen = self.with_votes(self.see(rows, times)) if as_a_run else self.see(rows, times, labels)
+        known = np.flatnonzero(labels != UNKNOWN)
         if len(known):
             seen = seen if len(known) == len(labels) else seen.part(known)
             (self.learn_late if as_a_run else self._fit)(seen, labels[known], samples)
@@ -164,6 +164,6 @@ class Pipeline(Storable):
         if self.history and self.vectorizer:
             self.vectorizer.appended = self.history.names
             if hasattr(self.estimator, "history_features"):
-                self.estimator.set_params(history_features=self.history.remembered_width)
+                self.estimator.history_features = self.history.remembered_width
         extras: dict[str, Any] = {} if self.tags.takes_new_classes else {"classes": np.arange(len(self.classes))}
         return extras | ({"columns": self.vectorizer} if self.tags.takes_columns else {})

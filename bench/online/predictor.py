@@ -17,12 +17,11 @@ from bench.online import calls, saved
 from bench.online.answers import Answers
 from bench.online.checks import check_fixed_classes, check_order, check_roles, check_untrained, note_unknown
 from bench.online.classes import Classes, as_labels
-from bench.online.deciding import afresh
+from bench.online.deciding import Deciding, afresh
 from bench.online.decisions.decider import Decider
 from bench.online.decisions.mix import mix_for
 from bench.online.decisions.rules import Decision
-from bench.online.diary import Diary
-from bench.online.early_rows import EarlyRows, spelled_as_in
+from bench.online.early_rows import EarlyRows
 from bench.online.estimators import as_estimator
 from bench.online.explain import explained
 from bench.online.pending import Pending, Receipt, as_ids
@@ -32,7 +31,6 @@ from bench.online.turns import Turns, aside
 from bench.tables.cells import Cells
 from bench.tables.encode.vectorizers import Vectorizer
 from bench.tables.schema import Schema
-from bench.tables.values import text_of
 
 NAME_IT = "Correct the name or, if that class is still to come, give Predictor(classes=[...])."
 
@@ -86,14 +84,10 @@ class Predictor(Storable):
             checked("max_pending", max_pending, Count | None),
         )
         self.pipeline = Pipeline(estimator, known, Decider(decision, mix_for(estimator)), Pending(pending))
-        self._encoder, self._times, self._history = (
-            encoder,
-            {} if schema else times,
-            checked("history", history, bool | None),
-        )
+        self._encoder, self._history = encoder, checked("history", history, bool | None)
         self.batch_size: int | None = None  # a run's; else the rows of one call are one batch
-        self._early: EarlyRows | None = None  # these two, while the columns are not decided
-        self._diary: Diary | None = None
+        is_final = schema and schema.with_role("label")
+        self._early = None if is_final else Deciding({} if schema else times, schema)  # until the columns are decided
         self._turns = Turns()
         self.reader: RowReader | None = None
         if schema:
@@ -112,6 +106,7 @@ class Predictor(Storable):
         """A run has read all its data, so its columns are decided."""
         predictor = Predictor(estimator, decision=decision, history=history)
         predictor._read_by(reader)
+        predictor._early = None
         pipeline, predictor.batch_size = predictor.pipeline, batch_size
         pipeline.classes = Classes(classes, predictor.schema.labels if predictor.schema else None)
         pipeline.vectorizer, pipeline.is_trained = vectorizer, pipeline.tags.answers_untrained
@@ -161,7 +156,7 @@ class Predictor(Storable):
         """The columns `prediction` and `p_CLASS`, by id. The rows join the history, and wait for `feedback`."""
         with self._turns:
             self.pipeline.decider.check(self.pipeline.classes, NAME_IT)
-            batch = as_batch(rows, self.reader, with_kinds=self._is_deciding())
+            batch = as_batch(rows, self.reader, with_kinds=bool(self._early))
             keys = None if ids is None else _ids_of(batch, ids)
             answers = self._observed(batch, keys) if len(batch) else self._no_answers()
             classes, index = self.pipeline.classes, index_of(rows, self.reader)
@@ -180,8 +175,9 @@ class Predictor(Storable):
             if places:
                 keys = [keys[at] for at in arrived[places]]
                 classes, positions = self._classes_with(given[arrived[places]])
-                if self._diary:
-                    self._adopt(classes, *self._reviewed(self._diary.cells_of(keys), positions, classes, labels))
+                if early := self._early:
+                    cells = early.begin(self.estimator).cells_of(keys)
+                    self._adopt(early, classes, *early.reviewed(cells, positions, classes, labels))
                 self.pipeline.classes = classes
                 calls.feedback(self.pipeline, keys, positions, self.batch_size)
                 self._note(None, keys, positions)
@@ -192,7 +188,7 @@ class Predictor(Storable):
     def learn(self, rows: Any, labels: Any) -> "Predictor":
         """Observe and feed back at once. With a time and a label time, in the order in which they came."""
         with self._turns.learning():
-            batch, given = as_batch(rows, self.reader, with_kinds=self._is_deciding()), as_labels(labels)
+            batch, given = as_batch(rows, self.reader, with_kinds=bool(self._early)), as_labels(labels)
             if len(given) != len(batch):
                 raise InputError(f"There are {len(batch):,} rows and {len(given):,} labels. Give one label a row.")
             if self.pipeline.classes.have_arrived(given).any():
@@ -248,12 +244,6 @@ class Predictor(Storable):
             raise InputError(f"{path} holds no predictor. Give a file that Predictor.save wrote.")
         return predictor
 
-    def _is_deciding(self) -> bool:
-        """A schema that names its label is final."""
-        if self._diary or self.pipeline.is_trained or self.batch_size:
-            return self._diary is not None
-        return not (self.schema and self.schema.with_role("label"))
-
     def _read_by(self, reader: RowReader) -> None:
         if self.reader is None and isinstance(reader, TableReader):
             self.pipeline.add_history(reader.schema, self._history)
@@ -263,8 +253,9 @@ class Predictor(Storable):
         return calls.read(self.pipeline, self.reader, batch)
 
     def _observed(self, batch: Any, ids: list[str] | None) -> Answers:
-        if isinstance(batch, Cells) and self._is_deciding():
-            self._keep_diary()
+        if isinstance(batch, Cells) and self._early:
+            self._early.begin(self.estimator)
+            self._early.check_room()
         elif self.reader is None:
             (reader := reader_for(batch, self._encoder)).read(batch)
             self._read_by(reader)
@@ -274,13 +265,14 @@ class Predictor(Storable):
 
     def _learn(self, batch: Any, classes: Classes, positions: np.ndarray, labels: Any) -> None:
         """Rows that are refused change nothing."""
-        if isinstance(batch, Cells) and self._is_deciding():
+        if isinstance(batch, Cells) and (early := self._early):
             known = np.flatnonzero(positions != UNKNOWN)
-            early, reader = self._reviewed(batch.take(known), positions[known], classes, labels)
+            labelled, schema = early.reviewed(batch.take(known), positions[known], classes, labels)
+            reader = TableReader.of(schema, self._encoder)
             batch = calls.with_gaps(reader, batch, np.flatnonzero(positions == UNKNOWN))
-            reader.read(batch), reader.label_times(batch)
-            self._adopt(classes, early, reader)
-            read = calls.read(self.pipeline, reader, batch, with_label_times=True)
+            with aside():
+                read = calls.Read(reader.read(batch), reader.times(batch), reader.label_times(batch))
+            self._adopt(early, classes, labelled, schema)
         else:
             read = self._read_decided(batch, classes)
         self._learn_read(batch, read, positions)
@@ -308,38 +300,21 @@ class Predictor(Storable):
             check_fixed_classes(classes, pipeline.classes if pipeline.is_trained else None)
         return classes, positions
 
-    def _reviewed(
-        self, cells: Cells, positions: np.ndarray, classes: Classes, labels: Any
-    ) -> tuple[EarlyRows, TableReader]:
-        early, before = self._early or EarlyRows(self._times, self.schema), self.schema if self._early else None
-        names, name = list(map(text_of, classes.names)), getattr(labels, "name", None)
-        with aside():
-            early, schema = early.with_rows(cells, positions, names, None if name is None else str(name), before)
-        return early, TableReader.of(schema, self._encoder)
-
-    def _adopt(self, classes: Classes, early: EarlyRows, reader: TableReader) -> None:
+    def _adopt(self, early: Deciding, classes: Classes, labelled: EarlyRows, schema: Schema) -> None:
         """Where the columns have changed, the estimator starts afresh, and all earlier calls are made again."""
-        diary = self._diary or Diary(self.estimator)
+        diary, reader = early.begin(self.estimator), TableReader.of(schema, self._encoder)
         self.pipeline.classes = classes
-        if not self.schema or self.schema.features != reader.schema.features:
+        if not self.schema or self.schema.features != schema.features:
             self.pipeline = afresh(self.pipeline, diary, reader, self._history)
-        self.reader = reader
-        self._early, self._diary = (None, None) if early.is_full(reader.schema) else (early, diary)
-
-    def _keep_diary(self) -> None:
-        self._diary = self._diary or Diary(self.estimator)
-        if self._diary.is_full and not self._early:
-            raise InputError(
-                f"The predictor has observed {self._diary.rows:,} rows, and no label has come to decide its columns "
-                "by. Give feedback, or start one with schema=bench.Schema.infer(rows, label=...)."
-            )
+        self.reader, early.labelled, early.schema = reader, labelled, schema
+        self._early = None if early.is_over else early
 
     def _note(self, batch: Any, ids: list[str] | None, labels: np.ndarray | None, is_timed: bool = False) -> None:
-        """In the diary. Once that is full, or rows come that are no table, the columns are decided."""
-        if self._diary and isinstance(batch, Cells | None):
-            self._diary.add(batch and spelled_as_in(self.schema, batch), ids, labels, is_timed)
-        if self._diary and (not isinstance(batch, Cells | None) or (self._diary.is_full and self._early)):
-            self._early = self._diary = None
+        """Rows that are no table have no columns to decide."""
+        if (early := self._early) and isinstance(batch, Cells | None):
+            early.note(batch, ids, labels, is_timed)
+        if early and (early.is_over or not isinstance(batch, Cells | None)):
+            self._early = None
 
     def _check_probabilities(self) -> None:
         if not hasattr(self.estimator, "predict_proba"):

@@ -40,7 +40,7 @@ class Store(Storable):
 
     def __getstate__(self) -> dict[str, Any]:
         """The codec would take ten times as long over each word."""
-        state = {"arrays": dict(self.arrays), "columns": self.columns}
+        state: dict[str, Any] = {"arrays": dict(self.arrays), "columns": self.columns}
         if (words := self.arrays.get("categories")) is not None:
             codes, distinct = pd.factorize(words.ravel())
             state |= {"arrays": self.arrays | {"categories": codes.reshape(words.shape)}}

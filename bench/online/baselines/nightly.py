@@ -32,6 +32,13 @@ class Nightly(StreamClassifier):
 
     takes_raw = takes_times = takes_clock = True
     is_asked = False  # for an answer, since the last fit; a model that nobody asks is not fitted until somebody does
+    batches_: list[tuple[Any, ...]]  # of rows and labels; the first is what the model is fitted on
+    seen_: int  # rows in all,
+    due_: int  # in that batch,
+    fitted_: int  # and behind the model
+    first_day_: float
+    day_: float
+    model_: BoostedTrees | None
 
     def __init__(
         self,
@@ -81,10 +88,10 @@ class Nightly(StreamClassifier):
         checked("growth", self.growth, Annotated[float, Field(ge=0)])
         self.is_category_ = category_mask(self.categorical_features, width)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.batches_: list[tuple[Any, ...]] = []  # the first is what the model is fitted on
-        self.seen_ = self.due_ = self.fitted_ = 0  # rows: in all, in that batch, and behind the model
+        self.batches_ = []
+        self.seen_ = self.due_ = self.fitted_ = 0
         self.first_day_ = self.day_ = np.nan
-        self.model_: BoostedTrees | None = None
+        self.model_ = None
 
     def _fitted(self) -> BoostedTrees | None:
         """One class alone needs no model."""

@@ -38,7 +38,7 @@ class Trees(Expert):
 
     def __init__(self, seed: int, horizons: tuple[int, ...] = HORIZONS) -> None:
         self.horizons = horizons
-        self.prior = [0.25 for _ in horizons]
+        self.prior = [0.5 if horizon == FOREVER else 0.25 for horizon in horizons]
         self.random = np.array([seed], np.uint64)
         self.oldest = [0 for _ in horizons]
         self.owed = [0.0 for _ in horizons]  # the trees that are due, in fractions
