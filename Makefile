@@ -79,6 +79,7 @@ benchmark-tables: $(READY) $(if $(shell command -v java),$(MOA)/.installed) ## g
 	$(BIN)/python benchmarks/grove.py speed $(if $(shell command -v java),--moa $(MOA)/bin/python) $(ARGS)
 	$(BIN)/python benchmarks/grove.py scale
 	$(BIN)/python benchmarks/predictor.py
+	$(BIN)/python benchmarks/service.py
 
 # CapyMOA needs another version of pandas, and so an environment of its own.
 $(MOA)/.installed:

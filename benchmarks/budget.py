@@ -31,10 +31,12 @@ def by_hand(path: Path, budget: bench.Budget, batch: int, observes: bool) -> pd.
     predictor, learned, log = bench.Predictor(bench.Grove(random_state=0), time="time", decision=budget), 0, []
     for start in range(HISTORY, len(rows), batch):
         if len(new := order[learned : arrived[start]]):
-            predictor.learn(features.iloc[new], labels.iloc[new])
+            unseen = new[new < HISTORY] if observes else new
+            predictor.learn(features.iloc[unseen], labels.iloc[unseen])
+            predictor.feedback(new, labels.iloc[new])  # it does not know the ids of the others
         learned, now = arrived[start], features[start : start + batch]
         if observes:
-            log.append(predictor.observe(now))
+            log.append(predictor.observe(now, now.index))
         else:
             log.append(predictor.predict_proba(now).add_prefix("p_").assign(prediction=predictor.predict(now)))
     return pd.concat(log).assign(label=labels, row=lambda log: log.index)

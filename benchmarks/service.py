@@ -81,9 +81,8 @@ def main() -> None:
                 server.kill()
         fits = [own.estimator.ensemble_.long_memory.fitted for own in (predictor, bench.Predictor.load(file))]
     median, most, longest = 1e3 * np.quantile(seconds, [0.5, 0.99, 1])
-    print(
-        f"{len(seconds):,} rows from {options.clients} clients, and {counts['learned']:,} labels. Refitted: {fits[0] != fits[1]}."
-    )
+    print(f"{len(seconds):,} rows from {options.clients} clients, and {counts['learned']:,} labels.")
+    print(f"The long memory was fitted on {fits[0]:,} rows before, and on {fits[1]:,} after.")
     print(f"Median {median:.1f} ms, 99% within {most:.1f} ms ({most / median:.1f} medians), longest {longest:.0f} ms.")
 
 

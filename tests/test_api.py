@@ -11,7 +11,7 @@ import bench
 
 PAGE = (ROOT / "docs" / "api.md").read_text()
 ONLY_IN_A_SWEEP = {"Uniform", "Balanced", "MIR", "Online", "GDumb", "Joint", "Decoder", "DERPlusPlus"}
-ONLY_IN_A_SWEEP |= {"GSS", "Herding", "OracleDCBRS", "NoMemory", "Sklearn", "River"}
+ONLY_IN_A_SWEEP |= {"GSS", "Herding", "OracleDCBRS", "NoMemory", "Sklearn", "River", "Logged"}
 DOWNLOAD_A_MODEL = {"TextEncoder", "ImageEncoder", "Backbone"}
 CALLED = [
     pytest.param(name, marks=[pytest.mark.hub] if name in DOWNLOAD_A_MODEL else [])

@@ -113,7 +113,7 @@ class History(Storable):
         records.see(*kept, keys, self._numbers(table), stamps, known, self.labels, self.is_timed, remembered)
         if not self.time:
             return remembered
-        seconds = np.full(len(table), np.nan) if times is None else np.ascontiguousarray(times, float)
+        seconds = np.full(len(table), np.nan) if times is None else np.array(times, float)
         return np.concatenate([_clock(seconds)[:, : self.clock_width], remembered], axis=1)
 
     def _numbers(self, table: Table) -> np.ndarray:
@@ -146,7 +146,7 @@ class History(Storable):
 
     def _stamps(self, count: int, times: np.ndarray | None) -> np.ndarray:
         return _stamps(
-            np.full(count, np.nan) if times is None else np.ascontiguousarray(times, float), self.rows, self.now
+            np.full(count, np.nan) if times is None else np.array(times, float), self.rows, self.now
         )
 
     def _new_record(self, column: int) -> int:
