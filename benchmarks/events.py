@@ -3,7 +3,6 @@
 speed     processor time a row, beside a checkout of version 0.3.0: git worktree add ../released 47de577
 scale     all 183 days of card payments: the time a row, the size of the state, and the handbook's test week
 daily     precision at a daily budget, from a board that ran with save=[predictions]
-ablation  what each part of Grove is worth on made-up logs
 explain   how often a planted column comes first
 """
 
@@ -21,24 +20,21 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from generated_logs import GENERATED
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import bench
 from bench.core.sizes import footprint
-from bench.online.grove.long_memory import LongMemory
-from bench.online.grove.sample import Sample
 
 ROOT = Path(__file__).parents[1]
 RUN = ["experiment=prequential", "learner=grove", "debug=true"]
 LOG = ["dataset.time=time", "dataset.label_time=label_time", "evaluation.unscored=0.3"]
 DAILY_SHARE = 0.01
+# The tests' helpers train a run in either version, and spare the time of a report.
 WORKER = """
-import json, sys, tempfile, contextlib, bench
+import json, shlex, sys
+from support import configs, records
 for line in sys.stdin:
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
-        runs = bench.run_sweep(*json.loads(line), f"output_dir={folder}").runs
-    print(runs["seconds"][0], flush=True)
+    print(records(configs(shlex.join(json.loads(line))))[0].facts["seconds"], flush=True)
 """
 
 
@@ -49,7 +45,7 @@ def show(table: pd.DataFrame, digits: int = 1) -> None:
 @contextlib.contextmanager
 def timer(checkout: Path) -> Iterator[Callable[[list[str]], float]]:
     """The seconds of a run in that checkout. One process serves all, so nothing is loaded twice."""
-    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(str(checkout.resolve() / part) for part in ("", "tests"))}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", WORKER], cwd=checkout, env=environment, text=True, **pipes) as worker:
 
@@ -134,26 +130,6 @@ def daily(options: argparse.Namespace) -> None:
     show(runs.pivot_table("precision", ["method", "learner.growth"], "dataset.path"))
 
 
-def ablation(options: argparse.Namespace) -> None:
-    fitted = LongMemory._fitted
-    variants = {
-        "nothing": contextlib.nullcontext(),
-        "the history": contextlib.nullcontext(),
-        "the boosted trees": mock.patch.object(LongMemory, "_trees", lambda *_: None),
-        "the logistic regression": mock.patch.object(LongMemory, "_fitted", lambda *own: [fitted(*own)[0], None]),
-        "the wait for slow labels": mock.patch.object(Sample, "settled", lambda sample: np.arange(sample.used)),
-    }
-    table = pd.DataFrame(dtype=float)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, make in GENERATED.items():
-            (frame := make(np.random.default_rng(100))).to_parquet(file := Path(folder, f"{name}.parquet"))
-            for without, patch in variants.items():
-                with patch:
-                    scores = scores_of(file, [*LOG, "seed=100", f"+learner.history={without != 'the history'}"])
-                table.loc[without, name] = 100 * average_precision_score(frame["label"][scores.index], scores)
-    show(table.assign(mean=table.mean(axis=1)).rename_axis("without"))
-
-
 def explain(options: argparse.Namespace) -> None:
     """One of seven columns decides, with 1% of wrong labels. The last 300 rows are explained."""
     rng, rows, shares = np.random.default_rng(options.seed), 15_000, {}
@@ -177,7 +153,7 @@ def explain(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, scale, daily, ablation, explain)}
+    parts = {part.__name__: part for part in (speed, scale, daily, explain)}
     needs = {"speed": "released", "scale": "fraud", "daily": "board"}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
