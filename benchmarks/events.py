@@ -126,8 +126,7 @@ def daily(options: argparse.Namespace) -> None:
         scores = log["p_1"].groupby(pd.to_datetime(log["time"]).dt.date)
         is_flagged = scores.rank(method="first", ascending=False) <= np.ceil(DAILY_SHARE * scores.transform("size"))
         runs.loc[at, "precision"] = 100 * (log["label"][is_flagged] == "1").mean()
-    runs["learner.growth"] = runs.get("learner.growth", pd.Series(dtype=float)).fillna(0)
-    show(runs.pivot_table("precision", ["method", "learner.growth"], "dataset.path"))
+    show(runs.pivot_table("precision", "method", "dataset.path"))
 
 
 def explain(options: argparse.Namespace) -> None:

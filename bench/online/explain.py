@@ -100,7 +100,7 @@ def _turns(count: int, columns: int) -> Iterator[np.ndarray]:
 def _blended(seen: Seen, other: Seen, is_own: np.ndarray, owners: dict[str, np.ndarray]) -> Seen:
     """Each row at each step."""
     own, theirs = seen.arrays(), other.arrays()
-    blocks = {
+    blocks: dict[str, Any] = {
         block: np.where(is_own[:, columns], own[block][:, None], theirs[block]).reshape(-1, len(columns))
         for block, columns in owners.items()
     }

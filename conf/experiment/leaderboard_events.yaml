@@ -9,8 +9,6 @@ evaluation:
 repeats: 1
 sweep:
   - dataset.path=data/events/flights.parquet,data/events/cancelled.parquet,data/events/ratings.parquet,data/events/fraud.parquet method=grove,nightly
-  # With the history a fit takes six times as long, so these two are fitted whenever the rows have grown by a tenth.
-  - dataset.path=data/events/flights.parquet,data/events/cancelled.parquet,data/events/ratings.parquet,data/events/fraud.parquet method=nightly,nightly_history learner.growth=0.1
 save: [predictions]
 report:
   baseline: grove
