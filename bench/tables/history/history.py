@@ -145,9 +145,7 @@ class History(Storable):
         return np.fromiter(numbers, np.int64, len(labels))
 
     def _stamps(self, count: int, times: np.ndarray | None) -> np.ndarray:
-        return _stamps(
-            np.full(count, np.nan) if times is None else np.array(times, float), self.rows, self.now
-        )
+        return _stamps(np.full(count, np.nan) if times is None else np.array(times, float), self.rows, self.now)
 
     def _new_record(self, column: int) -> int:
         if self.used == len(self.records):
