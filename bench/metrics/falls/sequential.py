@@ -49,7 +49,7 @@ class PlainSteps:
         return self.size * self.reference_errors / self.reference_rows
 
     def rate(self, z: float, dispersion: float) -> np.ndarray:
-        """An upper bound of the error rate, by Clopper and Pearson's interval, which is tighter for a small reference."""
+        """An upper bound of the error rate, by Clopper and Pearson's interval. It suits a small reference."""
         rows, errors = self.reference_rows / dispersion, self.reference_errors / dispersion
         return np.array([betaincinv(errors + 1, max(rows - errors, 1e-9), ndtr(z))])
 

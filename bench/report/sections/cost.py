@@ -15,7 +15,7 @@ from bench.report.results import Tables
 from bench.report.sections.continual import MOST_SETTINGS
 
 LEAST_COST_RATIO = 1.05  # methods that are closer in cost need no figure of it
-# Last accuracy with 2,000 stored images and 20 tasks: Table 1 of Raghavan, He and Zhu (2024), as on the authors' poster.
+# Last accuracy with 2,000 stored images and 20 tasks: Table 1 of Raghavan, He and Zhu (2024), from their poster.
 PUBLISHED = {"cbrs": 8.9, "scr": 15.9, "onpro": 18.0, "delta": 19.9}
 PROTOCOL = {"imbalance.mu": 100, "imbalance.order": "random", "stream.classes_per_task": 5, "split": "test"}
 
