@@ -6,5 +6,5 @@ from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["river"], *extras["slurm"], *extras["tensorboard"]]:
+for requirement in [*project["dependencies"], *extras["river"], *extras["slurm"]]:
     print("{}=={}".format(*re.match(r"([\w-]+)>=([\d.]+)", requirement).groups()))

@@ -85,7 +85,7 @@ class _ReadOnlyCache(FunctionCache):
     """The cache in the folder that numba prefers, writable or not: NUMBA_CACHE_DIR, or the one beside the source."""
 
     class _impl_class(caching.CompileResultCacheImpl):
-        _locator_classes = tuple(
+        _locator_classes = list(  # noqa: C400, RUF012
             type("Locator", (_Unchecked, usual), {}) for usual in caching.CacheImpl._locator_classes[:2]
         )
 

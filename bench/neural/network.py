@@ -104,7 +104,7 @@ class Network(GradientLearner):
         x = self.augment(self._samples.inputs(rows))
         self._make_room_for_notes()
         if self.is_stackable:
-            with self._meter.counting(cost=np.count_nonzero(part != PADDING) * self.flops_per_row):
+            with self._meter.counting(cost=int((part != PADDING).sum()) * self.flops_per_row):
                 self._stacked_step(x, block)
             return
         self.model.train()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.utils.metaestimators import available_if
 
@@ -30,6 +30,12 @@ class Sklearn(Storable, ClassifierMixin, BaseEstimator):
                 "one, such as sklearn.linear_model.SGDClassifier, or use learner=refit."
             )
         self.estimator = estimator
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """Start afresh with a clone of the estimator, and learn the rows as one batch."""
+        self.estimator = clone(self.estimator)
+        vars(self).pop("classes_", None)
+        return self.partial_fit(X, y)
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray, classes: np.ndarray | None = None) -> Self:
         if not hasattr(self, "classes_"):
@@ -130,8 +136,12 @@ class River(Storable, ClassifierMixin, BaseEstimator):
 
     def _has_probabilities(self) -> bool:
         from river.base import Classifier
+        from river.compose import Pipeline
 
-        return getattr(type(self.estimator), "predict_proba_one", None) not in (None, Classifier.predict_proba_one)
+        last = self.estimator
+        while isinstance(last, Pipeline):  # which has the method, whatever it ends with
+            last = list(last.steps.values())[-1]
+        return getattr(type(last), "predict_proba_one", None) not in (None, Classifier.predict_proba_one)
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: np.ndarray) -> np.ndarray:

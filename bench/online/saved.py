@@ -11,11 +11,13 @@ from typing import IO, Any
 import numpy as np
 
 from bench.core.codec import Reader, Writer
-from bench.core.errors import InputError
+from bench.core.errors import InputError, is_out_of_memory
+from bench.core.spec import digest
 from bench.core.store import DAMAGE, Arrays
 from bench.online.format_1 import Format1Reader
 
 FORMAT = 2
+_THIS_PROCESS = uuid.uuid4().hex  # a process id would not do: a container that starts again gets the same
 ZIP_START = b"PK\x03\x04"
 MARK = "skewbench_predictor_format"
 File = str | os.PathLike[str] | IO[bytes]
@@ -49,10 +51,12 @@ def write(arrays: dict[str, np.ndarray], file: File) -> None:
 
 def _replace(file: Path, content: bytes) -> None:
     """The file holds training rows, so the draft has its permissions before it has any content."""
-    earlier, draft = file.stat() if file.exists() else None, file.parent / f".{uuid.uuid4().hex}"
+    earlier = file.stat() if file.exists() else None
+    draft = file.parent / f".{digest(file.name)}.{_THIS_PROCESS}.{uuid.uuid4().hex}"
     if earlier and not file.is_file():  # a device or a pipe cannot be replaced
         file.write_bytes(content)
         return
+    _remove_stale_drafts(file)
     try:
         draft.touch(0o600 if earlier else 0o666)
         with draft.open("wb") as opened:
@@ -72,6 +76,14 @@ def _replace(file: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _remove_stale_drafts(file: Path) -> None:
+    """Remove what another process has left when it was killed while it saved this file."""
+    for draft in file.parent.glob(f".{digest(file.name)}.*"):
+        if draft.name.split(".")[2] != _THIS_PROCESS:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
 def read(file: File, trusted: bool) -> Any:
     if isinstance(file, io.TextIOBase):
         raise InputError("The file is open for text. Open it with the mode 'rb'.")
@@ -88,4 +100,6 @@ def read(file: File, trusted: bool) -> Any:
     except ImportError as error:
         raise InputError(f"{file} needs a module that is missing ({error}). Install it, or add its folder.") from None
     except (*DAMAGE, TypeError, AttributeError) as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
         raise InputError(f"{file} is cut short or damaged ({error}). Use a whole copy.") from None

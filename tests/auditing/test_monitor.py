@@ -10,6 +10,8 @@ from scipy.special import softmax
 from support import ROOT
 
 import bench
+from bench.auditing.monitor.alarms import answers_test, sample_of
+from bench.auditing.monitor.rules import Rules
 from bench.metrics.falls.runs import dispersion
 from bench.metrics.log import UNKNOWN, PredictionLog
 from bench.monitor import main
@@ -283,3 +285,14 @@ print(first == bench.monitor(log, since=2000).flagged == monitor(log, 2000).flag
     line = [sys.executable, "-m", "bench.monitor", tmp_path / "log.csv", "--since", "2000"]
     done = subprocess.run(line, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "")
+
+
+def test_the_monitor_s_tests_share_one_alpha():
+    label = np.arange(600) % 3
+    log = PredictionLog(
+        list(NAMES), np.arange(600), label, (label + (np.arange(600) % 7 == 0)) % 3, time=np.arange(600)
+    )
+    rules = Rules(alpha=0.1)
+    levels = [test.level for test in [answers_test(log, 300, rules), *sample_of(log, None, 300, rules).tests]]
+    of_classes = [0.8 * 2 / 9] * 3 + [0.8 / 9] * 3  # recall has twice the share of precision
+    assert levels == pytest.approx([0.002, *(0.098 * share for share in [0.2, *of_classes])])

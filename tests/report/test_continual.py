@@ -1,5 +1,7 @@
 """The metrics of a stream of tasks against hand-worked values, and the table that shows them."""
 
+import itertools
+
 import numpy as np
 import pytest
 from made_up_stores import sweep
@@ -7,6 +9,7 @@ from scipy.stats import ttest_rel
 
 from bench.core.store import Record
 from bench.report.measure import measure
+from bench.report.paired import paired
 from bench.report.results import load_tables
 from bench.report.sections import continual, cost
 
@@ -89,3 +92,9 @@ def test_accuracy_is_drawn_against_the_flops(results):
     (figure,) = cost.cost(results)
     points = figure.draw().axes[0].lines[0].get_xydata()
     np.testing.assert_allclose(points, [[1e-7, 125 / 3], [1e-5, 65], [1e-4, 52.5]])
+
+
+def test_paired_csv_corrects_its_p_values_by_holm_s_method(results):
+    table = paired(results).sort_values("p")
+    raw = sorted(ttest_rel(LAST[first], LAST[second]).pvalue for first, second in itertools.combinations(LAST, 2))
+    np.testing.assert_allclose(table["p_holm"], np.maximum.accumulate(np.multiply(raw, [3, 2, 1])))

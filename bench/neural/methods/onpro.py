@@ -48,7 +48,7 @@ class OnPro(ContrastiveLearner):
     def loss(self, step: Step) -> Tensor:
         x, y = (step.replay_x, step.replay_y) if len(step.replay_y) > 1 else (step.x, step.y)
         z = normalize(self.projector(self.features(torch.cat([x, self.second_view(x)]))))
-        old_prototypes = prototypes(*z.chunk(2), y)
+        old_prototypes = prototypes(z.unflatten(0, (2, -1)), y)
         mixed, first, second, blend = self.mixed(x, y, old_prototypes.detach() if x is step.replay_x else None)
 
         views = [self.rotations(step.x), self.rotations(mixed)]
@@ -56,7 +56,7 @@ class OnPro(ContrastiveLearner):
         new, old = self.features(torch.cat(views)).split([len(both) for both in views])
         new_z, old_z = normalize(self.projector(new)), normalize(self.projector(old))
 
-        new_prototypes = prototypes(*(view[: len(step.y)] for view in new_z.chunk(2)), step.y)
+        new_prototypes = prototypes(new_z.unflatten(0, (2, -1))[:, : len(step.y)], step.y)
         equilibrium = self.equilibrium(new_prototypes) + self.equilibrium(old_prototypes)
 
         own_classes = self.task.classes + torch.arange(len(y), device=y.device)  # a blend belongs to neither parent
@@ -115,10 +115,10 @@ class OnPro(ContrastiveLearner):
         return z @ (z + normalize(latents)[:, start : start + z.shape[1]]).T / self.instance_temperature
 
 
-def prototypes(first_view: Tensor, second_view: Tensor, y: Tensor) -> Tensor:
+def prototypes(both_views: Tensor, y: Tensor) -> Tensor:
     """The mean of each class in each view, as (views, classes that occur, width)."""
     members = (y.unique()[:, None] == y).float()
-    return members / members.sum(dim=1, keepdim=True) @ torch.stack([first_view, second_view])
+    return members / members.sum(dim=1, keepdim=True) @ both_views
 
 
 def confused_pairs(classes: Tensor, centres: Tensor, count: int) -> Tensor:

@@ -57,7 +57,7 @@ class Feed:
             [STREAM, *range(REPLAY, REPLAY + self._draws)], [trainer.batch_size] + [self._replay_size] * self._draws
         )
         part = np.where(ids < 0, PADDING, parts)
-        self._network._meter.total += np.count_nonzero(ids >= 0) * self._network.flops_per_row
+        self._network._meter.total += int((ids >= 0).sum()) * self._network.flops_per_row
         if (ids < 0).any():
             columns = np.arange(ids.shape[1]) % np.maximum((stream >= 0).sum(axis=1, keepdims=True), 1)
             ids = np.where(ids < 0, np.take_along_axis(stream.clip(0), columns, axis=1), ids)

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError
+from bench.online.adapters import River
 from bench.online.estimators import Tags, as_estimator, seeded, tags_of
 
 
@@ -65,8 +66,8 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, **extras: Any) -> Self:
         if classes is not None:
             extras["classes"] = classes
-        estimator = self.estimator_ if hasattr(self, "estimator_") else self._start()
-        estimator.partial_fit(np.asarray(X), np.asarray(y), **extras)
+        estimator = self.estimator_ if hasattr(self, "estimator_") else self._start(X)
+        estimator.partial_fit(self._rows(X), np.asarray(y), **extras)
         self.estimator_: Any = estimator
         self.classes_ = estimator.classes_
         labels = np.asarray(y).tolist()
@@ -81,7 +82,7 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
         check_is_fitted(self, "estimator_")
         counts = np.array([self.counts_.get(label, 0.0) for label in self.classes_.tolist()])
         # A class that has long been absent counts as one row, or its faintest vote would win.
-        votes = self.estimator_.predict_proba(np.asarray(X)) / np.maximum(counts, 1.0)
+        votes = self.estimator_.predict_proba(self._rows(X)) / np.maximum(counts, 1.0)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -92,7 +93,19 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
         if hasattr(self.estimator, "warm_up"):
             self.estimator.warm_up()
 
-    def _start(self) -> Any:
+    def _rows(self, X: Any) -> Any:
+        """A DataFrame's columns are taken by name. It stays a DataFrame, but River's adapter gets an array."""
+        if not hasattr(X, "columns") or not hasattr(self, "feature_names_in_"):
+            return np.asarray(X)
+        if missing := [name for name in self.feature_names_in_ if name not in X.columns]:
+            raise InputError(f"The rows lack the column {missing[0]!r}. Give the columns that it was fitted on.")
+        rows = X[list(self.feature_names_in_)]
+        return np.asarray(rows) if isinstance(as_estimator(self.estimator), River) else rows
+
+    def _start(self, X: Any) -> Any:
+        vars(self).pop("feature_names_in_", None)
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(list(X.columns), dtype=object)
         if not isinstance(self.span, Real) or not self.span > 1:
             raise InputError(f"span={self.span!r}: give a number of rows above 1.")
         estimator = clone(as_estimator(self.estimator), safe=False)

@@ -52,6 +52,8 @@ def _worksheets(path: Path, file: Path) -> dict[str, np.ndarray]:
             frames = pd.read_excel(file, sheet_name=None, header=None, dtype=object, na_filter=False)
     except InputError:
         raise
+    except MemoryError:
+        raise
     except Exception as error:  # each engine has exceptions of its own
         raise InputError(
             f"Cannot read {path} as an Excel workbook ({str(error)[:200]}). Save it again without a password, as "
