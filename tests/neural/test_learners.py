@@ -99,7 +99,7 @@ def test_the_contract_catches_a_faulty_learner(learner, reason):
         bench.check_learner(learner)
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"latest"}))
+@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {"latest", "logged"}))  # these two learn nothing from features
 def test_every_learner_is_pretrained_under_drift_and_gives_its_model(name):
     (config,) = configs(f"{BRIEF} {option(name)} stream=drift stream.size=150 diversity=none trainer.pretrain.lr=0.3")
     (record,), scenario = records([config], ["model"]), trial(f"{BRIEF} diversity=none").scenario
