@@ -17,6 +17,7 @@ pytestmark = pytest.mark.smoke
 GENERATED = {name for name in options("dataset", [CONF]) if "river" in (CONF / "dataset" / f"{name}.yaml").read_text()}
 # The next test and tests/data run these.
 ELSEWHERE = {"dataset": {"file", "banking77", "electricity", "weather", *GENERATED}, "encoder": {"text", "image"}}
+ELSEWHERE["dataset"].remove("bananas")  # the learners of tables alone need one
 ELSEWHERE["model"] = {"timm"}  # tests/neural/test_backbone.py
 
 

@@ -2,11 +2,11 @@ import optuna
 
 import bench
 
-SETTING = ["dataset=digits", "memory=cbrs", "memory.size=50"]
+SETTING = ["experiment=digits_lt", "method=er"]
 
 
 def validation_accuracy(trial):
-    rate = trial.suggest_float("rate", 1e-4, 1e-2, log=True)
+    rate = trial.suggest_float("rate", 0.01, 1, log=True)
     results = bench.run_sweep(*SETTING, f"trainer.lr={rate}", "split=validation", "seed=100-102", report=False)
     return results.runs["accuracy"].mean()
 
