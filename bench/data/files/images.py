@@ -10,6 +10,7 @@ import PIL
 from tqdm import tqdm
 
 from bench.core import limits
+from bench.core.cli import is_watched
 from bench.core.errors import InputError
 from bench.core.spec import digest
 from bench.data.cache import Arrays, cached, file_digest
@@ -101,7 +102,8 @@ def _stack(files: list[str], size: int | None) -> np.ndarray | None:
     if len(files) * math.prod(first.shape[:2]) * (1 if is_grey else 3) > limits.MOST_VALUES:
         return None
     images = np.empty((len(files), 3, *first.shape[:2]), dtype=np.uint8)
-    with tqdm(files, "Reading images", unit="image", delay=2, leave=False) as progress:
+    pause = 0.1 if is_watched() else 60  # seconds between two lines of progress
+    with tqdm(files, "Reading images", unit="image", delay=2, leave=False, mininterval=pause) as progress:
         for index, file in enumerate(progress):
             if (image := np.asarray(open_image(file, size))).shape != first.shape:
                 return None
