@@ -81,13 +81,17 @@ class _Unchecked:
         """A locator's test that its folder can be written to."""
 
 
+_PREFERRED_LOCATORS: Any = [type("Locator", (_Unchecked, one), {}) for one in caching.CacheImpl._locator_classes[:2]]
+
+
+class _ReadOnlyImplementation(caching.CompileResultCacheImpl):
+    _locator_classes = _PREFERRED_LOCATORS
+
+
 class _ReadOnlyCache(FunctionCache):
     """The cache in the folder that numba prefers, writable or not: NUMBA_CACHE_DIR, or the one beside the source."""
 
-    class _impl_class(caching.CompileResultCacheImpl):
-        _locator_classes = list(  # noqa: C400, RUF012
-            type("Locator", (_Unchecked, usual), {}) for usual in caching.CacheImpl._locator_classes[:2]
-        )
+    _impl_class = _ReadOnlyImplementation
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)

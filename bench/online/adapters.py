@@ -34,7 +34,8 @@ class Sklearn(Storable, ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Start afresh with a clone of the estimator, and learn the rows as one batch."""
         self.estimator = clone(self.estimator)
-        vars(self).pop("classes_", None)
+        if hasattr(self, "classes_"):
+            del self.classes_
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray, classes: np.ndarray | None = None) -> Self:

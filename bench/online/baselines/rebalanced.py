@@ -103,9 +103,10 @@ class Rebalanced(ClassifierMixin, BaseEstimator, Storable):
         return np.asarray(rows) if isinstance(as_estimator(self.estimator), River) else rows
 
     def _start(self, X: Any) -> Any:
-        vars(self).pop("feature_names_in_", None)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(X.columns), dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if not isinstance(self.span, Real) or not self.span > 1:
             raise InputError(f"span={self.span!r}: give a number of rows above 1.")
         estimator = clone(as_estimator(self.estimator), safe=False)
