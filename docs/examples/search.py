@@ -7,7 +7,8 @@ SETTING = ["experiment=digits_lt", "method=er"]
 
 def validation_accuracy(trial):
     rate = trial.suggest_float("rate", 0.01, 1, log=True)
-    results = bench.run_sweep(*SETTING, f"trainer.lr={rate}", "split=validation", "seed=100-102", report=False)
+    keys = [f"trainer.lr={rate}", "split=validation", "seed=100-102", f"name=trial_{trial.number}"]
+    results = bench.run_sweep(*SETTING, *keys, report=False)
     return results.runs["accuracy"].mean()
 
 
