@@ -72,15 +72,16 @@ def mutants_of(file: Path) -> Iterator[Mutant]:
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     """As a plugin of the first pass, this module notes how long each test takes."""
-    with Path("seconds.jsonl").open("a") as file:
-        print(json.dumps([report.nodeid, report.duration]), file=file)
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        with Path("seconds.jsonl").open("a") as file:
+            print(json.dumps([report.nodeid, report.duration]), file=file)
 
 
 def first_pass() -> None:
     options = ["--cov=bench", "--cov-context=test", "--cov-report=", "-p", "mutants", "-m", "not smoke and not hub"]
     search_path = os.pathsep.join([str(Path.cwd()), str(Path("benchmarks").absolute())])
     subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", *options, *TESTS],
+        [sys.executable, "-m", "pytest", "-q", "--numprocesses=auto", *options, *TESTS],
         env=os.environ | {"PYTHONPATH": search_path},
         check=True,
     )
@@ -154,7 +155,9 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         if is_new := not (folder := options.folder or Path(temporary) / "copy").exists():
-            shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "outputs"))
+            for part in ("bench", "benchmarks", "conf", "docs", "tests"):
+                shutil.copytree(ROOT / part, folder / part)
+            shutil.copy(ROOT / "pyproject.toml", folder)
         os.chdir(folder)
         os.environ.update(PYTHONPATH=str(Path.cwd()), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         if is_new:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bench.core.errors import InputError
 from bench.metrics.log import UNKNOWN
-from bench.tables.cells import named
+from bench.tables.cells import categorical_from
 from bench.tables.formats.frames import is_table
 from bench.tables.labels import in_order
 from bench.tables.values import text_of
@@ -34,7 +34,7 @@ def as_array(values: Any) -> np.ndarray:
 
 def as_column(values: np.ndarray) -> pd.Categorical:
     codes, distinct = pd.factorize(values)
-    return named(codes, list(map(text_of, distinct.tolist())))
+    return categorical_from(codes, list(map(text_of, distinct.tolist())))
 
 
 def positions(column: pd.Categorical, names: list[str]) -> np.ndarray:
@@ -61,13 +61,13 @@ def as_slices(columns: dict[str, Any], rows: int) -> dict[str, pd.Categorical]:
                 f"Slice {name!r} has {len(column.categories):,} values; the limit is {MOST_SLICES:,}. Group them."
             )
         names = [*map(str, column.categories), EMPTY]
-        filled = named(np.where(column.isna(), len(names) - 1, column.codes.astype(int)), names)
+        filled = categorical_from(np.where(column.isna(), len(names) - 1, column.codes.astype(int)), names)
         slices[name] = filled.reorder_categories(in_order(filled.categories))
     return slices
 
 
 def in_pandas(values: Any) -> Any:
-    """A frame of polars or Arrow, whose columns have names too."""
+    """A polars or Arrow frame as a DataFrame, so that it keeps its column names. Anything else is unchanged."""
     return values.to_pandas() if hasattr(values, "to_pandas") and is_table(values) else values
 
 
@@ -86,7 +86,7 @@ def aligned(arguments: dict[str, Any]) -> list[Any]:
 
 
 def _in_order_of(index: pd.Index, value: Any, both: str) -> Any:
-    """None if the two indexes are unrelated, as when one is the default that `pd.Series(array)` gives."""
+    """`value` in the order of `index`. None if the indexes are unrelated, as when one is pandas' default."""
     if index.equals(value.index):
         return value
     comparable = index.nlevels == value.index.nlevels

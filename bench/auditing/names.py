@@ -9,7 +9,7 @@ import pandas as pd
 
 from bench.auditing.scores import Scores
 from bench.core.errors import InputError, Setting
-from bench.tables.cells import named
+from bench.tables.cells import categorical_from
 from bench.tables.labels import LabelRule, in_order, likeness
 from bench.tables.values import text_of
 
@@ -46,7 +46,9 @@ class Spelling:
         return self._names.get(self._rule.key(text)) or self._by_likeness.get(likeness(text)) or text
 
     def column(self, column: pd.Categorical) -> pd.Categorical:
-        return named(column.codes, [self.name(text) if self._rule.key(text) else "" for text in column.categories])
+        return categorical_from(
+            column.codes, [self.name(text) if self._rule.key(text) else "" for text in column.categories]
+        )
 
     def names(self, given: Sequence[Any] | str) -> list[str]:
         return list(map(self.name, [given] if isinstance(given, str) else given))
@@ -64,7 +66,7 @@ def named_by_headers(labels: pd.Categorical, headers: Sequence[str]) -> list[str
 def check_names(
     labels: set[str], old: set[str], new: set[str], new_classes: Collection[str], allow_unmatched: bool
 ) -> list[str]:
-    """Returns notes on what is odd but may be right."""
+    """Refuse class names that do not match. Returns notes on what is odd but may be right."""
     check_lookalikes(labels, old, new, allow_unmatched)
     for name in new_classes:
         if name in old or name not in labels | new:
@@ -88,7 +90,7 @@ def check_names(
 
 
 def check_lookalikes(labels: set[str], old: set[str], new: set[str], allow_unmatched: bool) -> None:
-    """q and Q are two classes if the labels and a model both tell them apart."""
+    """Refuse names such as q and Q, unless the labels and a model both use the two."""
     spellings = defaultdict(set)
     for name in labels | old | new:
         spellings[likeness(name)].add(name)

@@ -22,7 +22,7 @@ NO_GAIN = "no gain in accuracy is shown, or none over always naming the commones
 
 @dataclass(frozen=True, repr=False)
 class Offsets:
-    """One per class, to be added to its logit."""
+    """One offset for each class, to be added to its logit."""
 
     classes: list[Any]
     offsets: np.ndarray
@@ -126,7 +126,7 @@ def as_logits(scores: np.ndarray, floor: float | None) -> np.ndarray:
 
 
 def _folds(truth: np.ndarray) -> np.ndarray:
-    """Each class is dealt out evenly, however few its samples."""
+    """Stratified folds, also for a class with fewer samples than folds."""
     folds = np.empty_like(truth)
     folds[np.lexsort([np.random.default_rng(0).random(len(truth)), truth])] = np.arange(len(truth)) % FOLDS
     return folds

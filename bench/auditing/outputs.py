@@ -39,7 +39,7 @@ def from_to(before: Iterable[float], after: Iterable[float]) -> list[str]:
     return [f"{old or 'none'} to {new or 'none'}" if old or new else "" for old, new in pairs]
 
 
-def some(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
     return ", ".join(map(short, names[:MOST_NAMES])) + more
 

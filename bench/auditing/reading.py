@@ -1,4 +1,4 @@
-"""The gate's and the monitor's way to the schema, and how their users give its keys."""
+"""How the gate and the monitor read files through the schema, and how their errors name its keys."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -35,12 +35,12 @@ def as_argument(key: str, value: Any) -> str | None:
 
 
 def cells_in(path: Path, key: str, column: str, sheet: str | None) -> Cells:
-    """The header is the first line that has the column, which the flag `key` has named."""
+    """Read a file. Its header is the first line that has `column`, which the flag `key` named."""
     return read_file(path, FileFormat(sheet=sheet), (key, column))
 
 
 def schema_of(cells: Cells, keys: Keys) -> Schema:
-    """Of the label and the times alone. A log's other columns may hold anything."""
+    """The schema of the label and the times alone. A log's other columns may hold anything."""
     indices = [cells.index(name, key) for key in ("label", "time", "label_time") if (name := getattr(keys, key))]
     indices = list(dict.fromkeys(indices))
     names, columns = [cells.names[index] for index in indices], [cells.columns[index] for index in indices]
@@ -48,7 +48,7 @@ def schema_of(cells: Cells, keys: Keys) -> Schema:
 
 
 def numbers_in(cells: Cells, indices: list[int]) -> np.ndarray:
-    """As (rows, columns), with NaN for a gap."""
+    """These columns as an array of (rows, columns), with NaN for a gap."""
     profiles = [Profile(cells, index) for index in indices]
     marks, values = DecimalMarks(profiles, None), np.empty((len(cells), len(indices)), order="F")
     for at, profile in enumerate(profiles):

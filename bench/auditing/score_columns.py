@@ -9,7 +9,7 @@ from bench.auditing.names import Spelling
 from bench.auditing.reading import is_numeric, numbers_in
 from bench.auditing.scores import Scores, are_probabilities, as_scores
 from bench.core.errors import InputError
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.infer.kinds import lists
 from bench.tables.infer.profile import Profile
 from bench.tables.labels import LabelRule
@@ -19,7 +19,7 @@ MARKS = "_:.-= "
 
 
 def list_scores(table: Cells, index: int, classes: list[str] | None, labels: set[str]) -> Scores:
-    """Each cell holds a list of scores."""
+    """The scores of a column in which each cell holds a list."""
     scores = as_scores(lists(Profile(table, index)).read(table, index, "number"), classes, labels)
     if not classes and (unknown := {label for label in labels if LabelRule().key(label) not in scores.classes}):
         place, remedy = f"{table.source}, column {table.names[index]!r}", "Name them, in order, with --classes."
@@ -36,7 +36,7 @@ def spread_scores(
     spelling: Spelling,
     remedy: str,
 ) -> tuple[Scores, int] | None:
-    """Among the `free` columns, those named by one prefix and then a class; and the first of them.
+    """The scores in the `free` columns that are named by one prefix and a class, and the first such column.
 
     The prefix begins with one of `starts`. With `classes`, the columns may also be numbered from 0. `remedy` says
     what to do about a class without scores.
@@ -82,7 +82,7 @@ def _with_one_prefix(
         for cut in range(len(header))
         if (not cut or header[cut - 1] in MARKS)
         and spell(header[cut:]) in classes
-        and any(normal(header[:cut]).startswith(normal(start)) for start in starts)
+        and any(comparable_name(header[:cut]).startswith(comparable_name(start)) for start in starts)
     ).most_common(2)
     if not prefixes or prefixes[0][1] < 2:
         return {}

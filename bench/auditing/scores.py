@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from bench.auditing.columns import as_array
 from bench.core.errors import InputError
-from bench.tables.cells import named
+from bench.tables.cells import categorical_from
 from bench.tables.values import as_number, text_of
 
 NO_AND_YES = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
@@ -26,14 +26,14 @@ class Scores:
         missing = np.isnan(self.values)
         if (partly := missing.any(axis=1) & ~missing.all(axis=1)).any():
             raise InputError(f"Sample {partly.argmax() + 1} lacks some of its scores. Fill them in, or remove it.")
-        return named(np.where(missing[:, 0], -1, self.values.argmax(axis=1)), self.classes)
+        return categorical_from(np.where(missing[:, 0], -1, self.values.argmax(axis=1)), self.classes)
 
     @cached_property
     def is_scored(self) -> np.ndarray:
         return ~np.isnan(self.values).any(axis=1)
 
     def strength(self, name: str) -> np.ndarray:
-        """Sorts the samples as the class's probability does. From logits it is the log odds, which never round to 1."""
+        """A value that ranks the samples as the class's probability does. From logits, it is the log odds."""
         at = self.classes.index(name)
         if self._are_probabilities:
             return self.values[:, at]
@@ -44,7 +44,7 @@ class Scores:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """Sorts the samples as their best class's probability does."""
+        """A value that ranks the samples as the probability of their best class does."""
         if self._are_probabilities:
             return self.values.max(axis=1)
         return self.values.max(axis=1) - self._totals[2]
@@ -64,7 +64,7 @@ class Scores:
 
 
 def are_probabilities(values: np.ndarray) -> bool:
-    """Allows for scores that were saved with two decimals."""
+    """Whether the rows are non-negative and sum to 1, allowing for scores that were saved with two decimals."""
     totals = values.sum(axis=1)  # NaN in a row without scores, which compares as False
     slack = min(0.011 + 0.005 * values.shape[1], 0.2)
     return not ((values < 0).any() or (abs(totals - 1) > slack).any())
@@ -83,14 +83,14 @@ def is_one_score(column: Collection[str], labels: Collection[str]) -> bool:
 
 
 def two_columns(score: np.ndarray) -> np.ndarray:
-    """From the second class's probability, if all values lie from 0 to 1, and else from its logit."""
+    """Both classes' scores from the second's: a probability if all values lie from 0 to 1, and else a logit."""
     score = score.reshape(-1).astype(float)
     logits = (score < 0).any() or (score > 1).any()
     return np.stack([0 * np.sign(score) if logits else 1 - score, score], axis=1)
 
 
 def as_scores(given: Any, classes: Sequence[Any] | None, labels: Collection[str]) -> Scores:
-    """A DataFrame names its own classes. Other columns are named by `classes`, or are numbered from 0."""
+    """The given array or frame as Scores. A DataFrame's columns name the classes; else `classes` does, or 0, 1, ..."""
     if isinstance(given, pd.DataFrame) and all(str(name).startswith("p_") and name not in labels for name in given):
         given = given.rename(columns=lambda name: name.removeprefix("p_"))  # as in results.predictions
     values = as_array(given)

@@ -10,7 +10,7 @@ from bench.online.replay import NEVER, arrivals_of
 
 
 def label_arrivals(data: Dataset, stream: np.ndarray, delay: int | str) -> np.ndarray:
-    """For each row, how many rows have passed by then. A label counts from the first row that is later than it."""
+    """For each row, how many rows have passed when its label arrives. It counts from the first later row."""
     arrivals = np.arange(1, len(stream) + 1) + (0 if isinstance(delay, str) else delay)
     if isinstance(delay, str) or data.label_times is not None:
         times = _times(data, stream, delay)

@@ -76,7 +76,7 @@ class Dataset:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """A table has none until it is encoded."""
+        """The shape of one sample. A table has none until it is encoded."""
         return () if isinstance(self.inputs, Table) else self.inputs.shape[1:]
 
     @property
@@ -156,7 +156,7 @@ class Dataset:
         return sides
 
     def refusal_of(self, train: np.ndarray, held_out: np.ndarray, share: float | None) -> InputError | None:
-        """Where a random split of whole groups has left a class far from its share."""
+        """The error for a split by groups that has left a class far from its share, or None."""
         if share is None or self.groups is None or self.is_in_time or not self.balances_groups:
             return None
         trained, held = (np.bincount(self.subclasses[ids], minlength=len(self.class_of)) for ids in (train, held_out))

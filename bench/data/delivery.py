@@ -22,14 +22,13 @@ from bench.online.pipeline import Pipeline
 from bench.online.predictor import Predictor
 from bench.online.readers import ImageReader, RowReader, Rows, TableReader
 from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer, Vectorizer
-from bench.tables.history.history import History
 from bench.tables.table import Table
 
 ROWS_AT_ONCE = 1024
 
 
 class Delivery:
-    """A table's rows are encoded as they arrive, unless they are all at hand before the stream begins.
+    """Hands a scenario's rows to a predictor. A table's are encoded as they arrive, unless all are at hand.
 
     They are at hand where the suite itself reorders them, and a held-out set does the testing. A vectorizer that met
     one class after another would else scale each differently, and a learner would seem to forget.
@@ -56,11 +55,15 @@ class Delivery:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of one sample, for a learner that takes no raw values."""
+        """The shape of one sample, for a learner that takes no raw values."""
         if not isinstance(self.vectorizer, DenseVectorizer):
             return self.data.shape
         schema = self.data.origin.schema
-        return (self.vectorizer.width + (History(schema).width if self.history and schema else 0),)
+        if not (self.history and schema):
+            return (self.vectorizer.width,)
+        from bench.tables.history.history import History  # numba takes long to import
+
+        return (self.vectorizer.width + History(schema).width,)
 
     def new_predictor(
         self, estimator: Any, encoder_option: Option, batch_size: int, decision: Decision | None
@@ -73,12 +76,12 @@ class Delivery:
         return Predictor.of_run(estimator, names, reader, self.vectorizer, batch_size, decision, self.history)
 
     def teach(self, predictor: Predictor, ids: np.ndarray) -> None:
-        """Rows that come with their labels."""
+        """Learn rows that come with their labels."""
         rows, times = _rows(predictor.pipeline, self.data, ids)
         predictor.pipeline.learn(rows, self.scenario.labels[ids], times, ids, as_a_run=True)
 
     def observe(self, predictor: Predictor, ids: np.ndarray, is_scored: bool, waits: bool) -> Answers | None:
-        """Rows of the stream, as they pass. If the predictor `waits` for their labels, their ids are their rows."""
+        """Let rows of the stream pass. If the predictor `waits` for their labels, their ids are their rows."""
         pipeline, names = predictor.pipeline, self._names(ids) if waits and self.waits else None
         if not (is_scored or names or pipeline.decider.pacer or pipeline.history):
             return None
@@ -128,7 +131,7 @@ def answers_of_all(
     needs_probabilities: bool = True,
     spends: bool = False,
 ) -> list[Answers | Diverged]:
-    """The predictors share each chunk of rows while it is in the cache. If it `spends`, they count against a budget."""
+    """Each predictor's answers. They share each chunk while it is in the cache. `spends`: against a budget."""
     parts: list[list[Answers]] = [[] for _ in predictors]
     failures: dict[int, Diverged] = {}
     for first in range(0, len(ids) if predictors else 0, ROWS_AT_ONCE):
@@ -151,7 +154,7 @@ def _rows(pipeline: Pipeline, data: Dataset, ids: np.ndarray) -> tuple[Rows, np.
 
 
 def _has_history(scenario: Scenario, tags: Tags, is_offline: bool, wanted: bool | None) -> bool:
-    """Held-out rows would have none of their own, and the order that the suite makes is no evidence."""
+    """Whether the run uses history features. They need test-then-train on rows in their true order."""
     is_possible = scenario.is_prequential and scenario.keeps_order and not is_offline
     if wanted and not (is_possible and isinstance(scenario.data.inputs, Table)):
         raise InputError(
@@ -168,7 +171,7 @@ def _at_hand(scenario: Scenario, is_offline: bool) -> np.ndarray:
 
 @functools.lru_cache(maxsize=1)
 def _encoded(data: Dataset, ids: bytes, keeps_order: bool) -> tuple[Dataset, DenseVectorizer]:
-    """Runs that get the same object back can share a stack."""
+    """The table, encoded once. Runs that get the same object back can share a stack."""
     table = data.inputs
     assert isinstance(table, Table)
     rows, is_in_time = table[np.frombuffer(ids, np.int64)], data.is_in_time or keeps_order

@@ -25,7 +25,7 @@ class Domains:
     change: Change
 
     def of_samples(self, data: Dataset) -> np.ndarray:
-        """Each subclass is dealt out to the domains in turn, in the training set and in the test set."""
+        """Each sample's domain. Each subclass is dealt out in turn, in the training set and in the test set."""
         if not data.has_images:
             raise InputError("stream=domains changes pixels, but the data holds none. Use images, with encoder=none.")
         is_test, shuffle = (
@@ -37,7 +37,7 @@ class Domains:
     def applied(
         self, data: Dataset, class_of: np.ndarray, shares: np.ndarray
     ) -> tuple[Dataset, np.ndarray, np.ndarray]:
-        """The same three, with each subclass split into one for each domain."""
+        """The data, classes and shares, with each subclass split into one for each domain."""
         return _changed(data, self), class_of.repeat(self.count), shares.repeat(self.count)
 
     def name(self, domain: int) -> str:
@@ -57,7 +57,7 @@ class Domains:
 
 @functools.lru_cache(maxsize=1)
 def _changed(data: Dataset, domains: Domains) -> Dataset:
-    """Runs that get the same object back can share a stack."""
+    """The images as their domains change them. Runs that get the same object back can share a stack."""
     assert isinstance(data.inputs, np.ndarray)
     images, of_samples = data.inputs.copy(), domains.of_samples(data)
     for domain in range(1, domains.count):

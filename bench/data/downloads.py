@@ -36,7 +36,7 @@ class Edition:
     subfolder: str
 
     def find(self, root: Path) -> dict[str, Path]:
-        """Those that are there, gzipped or not, in the folder or its subfolder."""
+        """The files that are present, gzipped or not, in the folder or its subfolder."""
         places = [(folder, suffix) for folder in (root, root / self.subfolder) for suffix in ("", ".gz")]
         found = {name: [f / (name + s) for f, s in places if (f / (name + s)).is_file()] for name in self.names}
         return {name: files[0] for name, files in found.items() if files}
@@ -56,7 +56,7 @@ class Edition:
     def read(
         self, path: str | None, parse: Callable[[list[Path]], Dataset], fetch: Callable[[Path], object]
     ) -> Dataset:
-        """From the user's folder, which is never changed, or else from the cache."""
+        """Read the files from the user's folder, which is never changed, or else from the cache."""
         if path:
             return parse(self.files(Path(path).expanduser()))
         root = cache_folder()

@@ -126,7 +126,7 @@ def _encode(embedding: Embedding, batches: Batches, count: int) -> np.ndarray:
 
 @contextmanager
 def _all_cores() -> Iterator[None]:
-    """A worker has one thread, but the others wait for this one."""
+    """Let the encoder use every core. A worker has one thread, but the others wait for this one."""
     if (torch := sys.modules.get("torch")) is None:
         yield
         return

@@ -17,12 +17,12 @@ WINDOWS = 40
 
 @dataclass(frozen=True)
 class Holdout:
-    """On held-out samples, at the stream's own checkpoints or else after `every` samples and each task."""
+    """Scores on held-out samples: at the stream's checkpoints, or after `every` samples and each task."""
 
     every: Count | None = None
 
     def checkpoints(self, own: np.ndarray, end_tasks: bool) -> np.ndarray:
-        """Those of the stream's `own` that end tasks stay, since forgetting is measured from a class's peak there."""
+        """Where to evaluate. The ends of tasks always stay, since forgetting is measured from a class's peak."""
         if not self.every:
             return own
         regular = cut(own[-1], self.every)[1:]
@@ -49,7 +49,7 @@ class Prequential:
     unscored: Annotated[float, Field(ge=0, lt=1)] = 0.05
 
     def first_scored(self, length: int) -> int:
-        """The rows before it are learned from, but not scored."""
+        """The first row that is scored. Earlier ones are only learned from."""
         return max(int(self.unscored * length), 1)
 
     def checkpoints(self, own: np.ndarray, end_tasks: bool) -> np.ndarray:

@@ -56,7 +56,7 @@ class Schedule:
         return int(self.bounds[min(batch, len(self))])
 
     def events(self) -> Iterator[Event]:
-        """At one pause, a task ends before the learner is asked anything."""
+        """All events in order. At one pause, a task ends before the learner is asked anything."""
         kinds: list[Iterable[Event]] = [self.task_ends, self._passing(), self.checkpoints]
         return heapq.merge(*kinds, key=lambda event: event.after)
 
@@ -84,6 +84,6 @@ def epochs(ids: np.ndarray, count: int, batch_size: int, rng: np.random.Generato
 
 
 def task_ends(stream: np.ndarray, ends: np.ndarray, bounds: np.ndarray) -> list[TaskEnd]:
-    """Each comes once the task's last label has been learned."""
+    """The events at which tasks end: each once the task's last label has been learned."""
     tasks = zip(np.searchsorted(bounds, ends).tolist(), np.split(stream, ends), strict=False)
     return [TaskEnd(after, ids) for after, ids in tasks if after < len(bounds) and len(ids)]

@@ -76,7 +76,7 @@ def flip(
     mu: AtLeastOne,
     at: Annotated[float, Field(gt=0, lt=1)],
 ) -> "Flip":
-    """The shares depend on the place in the stream, so the rows are chosen once it has its order."""
+    """An imbalance that reverses part way. Its rows are chosen once the stream has its order."""
     return Flip(mu, at)
 
 
@@ -120,7 +120,7 @@ def skewed(labels: np.ndarray, mu: float, rng: np.random.Generator) -> np.ndarra
 
 
 def _falling_shares(labels: np.ndarray, mu: float) -> np.ndarray:
-    """They fall geometrically from the commonest class to the rarest, and add up to 1."""
+    """Class shares that fall geometrically from the commonest class to the rarest, and add up to 1."""
     ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
     shares = np.geomspace(mu, 1, len(ranks))[ranks]
     return shares / shares.sum()

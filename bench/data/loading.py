@@ -14,7 +14,7 @@ CACHED_DRAWS = 6  # of generated streams, which are small; the runs of a sweep t
 
 
 def load_dataset(dataset_option: Option, encoder_option: Option | None = None, seed: int = 0) -> Dataset:
-    """With an encoder option, even the empty one, the data is ready for a learner. Without, it is only read.
+    """The data set. With an encoder option, even the empty one, it is ready for a learner; else it is only read.
 
     A generated stream is drawn from the run's `seed`. In run ids, the draw of seed 0 stands for its generator, so
     that runs which differ in the seed alone share their configuration.

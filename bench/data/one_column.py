@@ -9,7 +9,7 @@ from bench.core.errors import InputError
 from bench.data.dataset import Dataset
 from bench.data.scenario import Scenario
 from bench.metrics.log import UNKNOWN
-from bench.tables.cells import some
+from bench.tables.cells import listing
 from bench.tables.column import Column
 from bench.tables.schema import Schema
 from bench.tables.table import Table
@@ -23,7 +23,7 @@ def with_column_of(estimator: Any, scenario: Scenario) -> Dataset:
     columns = features | {own: values[data.rows] for own, values in data.ignored.items()}
     if name not in columns:
         raise InputError(
-            f"learner.column={estimator.column} names no column of numbers. There are {some(list(columns))}."
+            f"learner.column={estimator.column} names no column of numbers. There are {listing(list(columns))}."
         )
     if (is_gap := np.isnan(scores := columns[name])).any():
         raise InputError(

@@ -34,7 +34,7 @@ def river(
     categorical: list[str | int] | None = None,
     seed: Natural = 0,
 ) -> Dataset:
-    """The rows keep their order, and the last fifth is the test set. conf/dataset/river.yaml explains the keys.
+    """A River stream, of which the last fifth is the test set. conf/dataset/river.yaml explains the keys.
 
     >>> river("SEA", concepts=[{"variant": 0}, {"variant": 3}], rows=500).class_names
     ['False', 'True']
@@ -90,7 +90,7 @@ def _turns(concepts: int, cycles: int, width: int, rows: int, rng: np.random.Gen
 
 
 def _read(name: str, sources: list[Any], turns: np.ndarray) -> list[Pair]:
-    """A data set that ends early ends the stream."""
+    """Draw each row from its concept's source. A data set that ends early ends the stream."""
     streams: list[Iterator[Pair]] = [iter(source) for source in sources]
     pairs: list[Pair] = []
     try:

@@ -46,7 +46,7 @@ class Scenario:
 
     @property
     def is_scored_in_time_order(self) -> bool:
-        """If so, neighbouring scored rows may be alike."""
+        """Whether the scored rows are in time order, so that neighbours may be alike."""
         return self.keeps_order if self.is_prequential else self.data.is_in_time
 
     @property
@@ -131,7 +131,7 @@ def make_scenario(spec: DataSpec, seed: int) -> Scenario:
 
 
 def _checked_shares(shares: object, subclasses: int) -> np.ndarray:
-    """An imbalance may be the user's own."""
+    """The shares, checked because an imbalance may be the user's own."""
     found = np.asarray(shares)
     if found.shape != (subclasses,) or found.dtype.kind not in "fiu" or not ((found > 0) & (found <= 1)).all():
         raise InputError(f"The imbalance must return {subclasses} shares, one for each subclass, above 0 and up to 1.")
@@ -139,7 +139,7 @@ def _checked_shares(shares: object, subclasses: int) -> np.ndarray:
 
 
 def _checked_stream(stream: object, train: np.ndarray) -> Stream:
-    """A stream may be the user's own."""
+    """The stream, checked because it may be the user's own."""
     if not isinstance(stream, Stream):
         raise InputError(f"The stream returned a {type(stream).__name__}. Return a bench.Stream.")
     if not stream.segments or not all(len(segment) for segment in stream.segments):

@@ -68,11 +68,13 @@ def across(held_out: np.ndarray, groups: np.ndarray | None, rng: np.random.Gener
 
 
 def _latest(times: np.ndarray, share: float) -> np.ndarray:
-    """Rows of equal time stay together, unless that leaves one side nearly empty. Then their own order decides."""
+    """A mask of the latest rows. Those of equal time stay together, unless that leaves one side nearly empty."""
     order = np.argsort(times, kind="stable")
     wanted = max(1, min(round((1 - share) * len(times)), len(times) - 1))
     changes = np.flatnonzero(times[order][1:] != times[order][:-1]) + 1
-    changes = changes[(changes >= wanted / 4) & (len(times) - changes >= (len(times) - wanted) / 10)]
+    leaves_training_rows = changes >= wanted / 4
+    leaves_test_rows = len(times) - changes >= (len(times) - wanted) / 10  # a small test set only widens intervals
+    changes = changes[leaves_training_rows & leaves_test_rows]
     first = changes[np.abs(changes - wanted).argmin()] if len(changes) else wanted
     return np.argsort(order) >= first
 
@@ -80,8 +82,10 @@ def _latest(times: np.ndarray, share: float) -> np.ndarray:
 def is_off(held_out: np.ndarray, sizes: np.ndarray, share: float) -> np.ndarray:
     """For each class, whether one side has under half of its share, or the held-out side far more than its own."""
     found = held_out / np.maximum(sizes, 1)
-    is_near = (found >= share / 2) & (1 - found >= (1 - share) / 2) & (found <= share + MOST_EXCESS)
-    return ~is_near & (abs(held_out - _wanted(sizes, share)) > 1)
+    starves_a_side = (found < share / 2) | (1 - found < (1 - share) / 2)
+    is_excessive = found > share + MOST_EXCESS
+    is_beyond_rounding = abs(held_out - _wanted(sizes, share)) > 1
+    return (starves_a_side | is_excessive) & is_beyond_rounding
 
 
 def _wanted(sizes: np.ndarray, share: float) -> np.ndarray:
@@ -116,7 +120,7 @@ def _mend(is_held_out: np.ndarray, counts: sparse.csr_array, share: float, rng: 
 
 
 def _whole_groups(classes: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """As hold_out. A group goes by its rarest class, so that a rare class reaches both sides."""
+    """As `hold_out`, for whole groups. Each goes by its rarest class, so that a rare class reaches both sides."""
     groups = np.unique(groups, return_inverse=True)[1]
     sizes, rarity = np.bincount(groups), np.argsort(np.argsort(np.bincount(classes), kind="stable"))
     rarest = np.full(len(sizes), len(rarity) - 1)

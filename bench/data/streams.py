@@ -44,7 +44,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Stream:
-    """A learner is evaluated after each segment. Where there are tasks, no batch spans two segments.
+    """Sample ids in segments. A learner is evaluated after each, and no batch spans two tasks.
 
     >>> bench.Stream.of_tasks([np.array([4, 2]), np.array([7])]).task_ends.tolist()
     [2, 3]
@@ -58,14 +58,14 @@ class Stream:
 
     @staticmethod
     def of_tasks(tasks: list[np.ndarray]) -> "Stream":
-        """From the ids of each task. Of very many tasks, several share a checkpoint."""
+        """A stream from the ids of each task. If there are very many, several share a checkpoint."""
         tasks = [task for task in tasks if len(task)]  # a class may occur in the test set only
         groups = evenly(np.arange(len(tasks)), MOST_TASK_CHECKPOINTS)
         segments = [np.concatenate([tasks[task] for task in group]) for group in groups]
         return Stream(segments, task_ends=np.cumsum([len(task) for task in tasks]))
 
     def flipped(self, flip: Flip, labels: np.ndarray, rng: np.random.Generator) -> "Stream":
-        """`labels` are by id."""
+        """The stream, thinned by an imbalance that reverses. `labels` are by id."""
         if len(self.task_ends):
             raise InputError("imbalance=flip needs a stream that mixes its classes. Use stream=file_order or shuffled.")
         ids = np.concatenate(self.segments)

@@ -28,7 +28,7 @@ def groups_used(config: Config) -> tuple[str, ...]:
 
 
 def check(config: Config) -> Needs:
-    """Always on the CPU, and with one seed: the Needs are the same for all."""
+    """Try the run's parts, and return what it needs. That is alike for all seeds and devices, so the CPU does."""
     spec = placed(replace(RunSpec.of(used(config, groups_used(config))), seed=0), "cpu")
     with session(spec):
         trial = Trial(spec)

@@ -23,7 +23,7 @@ def decision_of(option: Option | None, scenario: Scenario) -> Decision | None:
 
 
 def prepare_for_held_out(predictor: Predictor, delivery: Delivery, learned: np.ndarray) -> None:
-    """No row has been served before these, and in a stream that the suite has reordered, no label is more recent."""
+    """Set the class mix and the budget from the learned rows, since no row was served before the held-out ones."""
     decider = predictor.pipeline.decider
     if not delivery.scenario.keeps_order:
         decider.take_mix_of(_labels(delivery.scenario, learned))
@@ -34,7 +34,7 @@ def prepare_for_held_out(predictor: Predictor, delivery: Delivery, learned: np.n
 
 
 def labels_to_come(scenario: Scenario, schedule: Schedule) -> int:
-    """Those that were still on their way when the stream ended."""
+    """The number of labels that were still on their way when the stream ended."""
     if not scenario.is_prequential:
         return 0
     return max(len(_labels(scenario, scenario.stream)) - schedule.rows_before(len(schedule)), 0)

@@ -53,7 +53,7 @@ def _run(cohort: Cohort, trials: Sequence[Trial], cards: Sequence[Scorecard], pr
 
 
 def _learn(cohort: Cohort, trials: Sequence[Trial], first: int, last: int, progress: Progress) -> None:
-    """In pieces, since two pauses may be many minutes apart."""
+    """Advance the cohort in pieces, to report progress between pauses that may be minutes apart."""
     ends = [first, *range(first + BATCHES_BETWEEN_REPORTS, last, BATCHES_BETWEEN_REPORTS), last]
     for start, stop in itertools.pairwise(ends):
         cohort.advance(stop)

@@ -34,7 +34,7 @@ def _cpu() -> str:
 
 @functools.cache
 def _commit() -> str | None:
-    """None for an installed package, whose version says as much."""
+    """The checkout's commit. None for an installed package."""
     if not (CHECKOUT / ".git").exists() or not shutil.which("git"):
         return None
     asked = subprocess.run(["git", "rev-parse", "--short=7", "HEAD"], cwd=CHECKOUT, capture_output=True, text=True)

@@ -24,7 +24,7 @@ from bench.neural.trainers import NoRehearsal
 
 
 def pretrain(specs: Sequence[RunSpec]) -> list[Pretrained | Diverged]:
-    """For runs whose Needs name a pre-training: the start that each shares with others."""
+    """Pre-train these runs. Each result is a start that several runs share."""
     with session(specs[0]):
         trials = [Trial(pretraining_of(spec)) for spec in specs]
         starts: dict[Trial, Pretrained | Diverged] = {}
@@ -54,7 +54,7 @@ def train(
     save: Sequence[str] = (),
     progress: loop.Progress = lambda rows: None,
 ) -> Iterator[Record | Diverged]:
-    """The runs must share their `cohort`. Records are made one at a time, since each may be large."""
+    """Train runs of one cohort. Their records are yielded one at a time, since each may be large."""
     device, models = specs[0].device, {}
     clock = time.process_time if device == "cpu" else time.perf_counter  # other work on the machine must not count
     with session(specs[0]):
@@ -73,7 +73,7 @@ def train(
 
 
 def _saved_predictor(trial: Trial) -> dict[str, np.ndarray] | InputError:
-    """A model that cannot be saved must not cost the run its result."""
+    """The saved predictor or, if it cannot be saved, the error. The run keeps its result either way."""
     try:
         return trial.saved_predictor()
     except InputError as error:

@@ -23,7 +23,6 @@ from bench.online import saved
 from bench.online.answers import Answers
 from bench.online.estimators import seeded
 from bench.online.predictor import Predictor
-from bench.tables.history import history
 
 if TYPE_CHECKING:
     from bench.neural.harness import Harness
@@ -44,7 +43,7 @@ class Cohort(Protocol):
 
 
 def harness_for(learner: Option) -> "type[Harness] | None":
-    """None for an estimator with scikit-learn's protocol, whose runs import no torch."""
+    """The harness class for a torch learner. None for a scikit-learn estimator, whose runs import no torch."""
     if not isinstance(kind := target_of("learner", learner), type):
         raise InputError(f"{learner['_target_']} is not a learner. Give a class.")
     if issubclass(kind, TorchLearner):
@@ -60,7 +59,7 @@ def harness_for(learner: Option) -> "type[Harness] | None":
 
 @contextlib.contextmanager
 def session(spec: RunSpec) -> Iterator[None]:
-    """All of a trial's life lies inside this. The caller gets its global generators back."""
+    """The context that a trial runs in. The caller gets its global generators back."""
     harness = harness_for(spec.learner)
     with contextlib.ExitStack() as undo:
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
@@ -90,7 +89,7 @@ class Trial:
 
     @property
     def notes(self) -> list[str]:
-        """For the user."""
+        """The notes to show the user."""
         estimator = self.predictor.estimator
         return self.scenario.notes + (estimator.notes if self.predictor.pipeline.tags.takes_one_column else [])
 
@@ -98,11 +97,11 @@ class Trial:
         """Import and compile, which is no part of a run's seconds."""
         if hasattr(self.predictor.estimator, "warm_up"):
             self.predictor.estimator.warm_up()
-        if self.predictor.pipeline.history:
+        if history := self.predictor.pipeline.history:
             history.warm_up()
 
     def begin(self) -> np.ndarray | None:
-        """All that comes before the stream's first batch. Returns the held-out predictions after any pre-training."""
+        """Pre-train, and make the schedule. Returns the held-out predictions after any pre-training."""
         earlier, rng, harness = self.scenario.pretraining, generator(self.spec.seed, "epochs"), self.harness
         if len(earlier) and self.start is None:
             self._pretrain(generator(self.spec.seed, "pretraining").permutation(earlier))
@@ -146,14 +145,14 @@ class Trial:
         return self.delivery.numbers(self.predictor, ids)
 
     def serve(self, ids: np.ndarray, is_scored: bool, cohort: Cohort) -> Answers | Diverged | None:
-        """Rows of the stream, as they pass. A faster cohort reads its rows itself, so none waits in the predictor."""
+        """Let rows of the stream pass. A faster cohort reads its rows itself, so none waits in the predictor."""
         try:
             return self.delivery.observe(self.predictor, ids, is_scored, isinstance(cohort, PlainCohort))
         except Diverged as diverged:
             return diverged
 
     def ready_for_held_out(self, batches: int) -> Predictor:
-        """Once it has learned that many batches."""
+        """The predictor, prepared to answer the held-out rows after that many batches."""
         if len(self.scenario.held_out):
             if self.harness and batches == len(self.schedule):
                 self.harness.end_stream(self.numbers(self.scenario.stream[[0, -1]]))
@@ -190,14 +189,14 @@ class Trial:
 
 
 def cohort_of(trials: Sequence[Trial]) -> Cohort:
-    """A faster one where there is one. Else the run is alone, and learns one batch a call."""
+    """A stacked cohort where there is one. Otherwise the run is alone, and learns one batch a call."""
     first, learners = trials[0], [trial.harness.learner for trial in trials if trial.harness]
     faster = first.harness.faster_cohort(learners, [trial.schedule for trial in trials]) if first.harness else None
     return faster or PlainCohort(first.delivery, first.predictor, first.schedule)
 
 
 def _new_estimator(spec: RunSpec) -> Any:
-    """A user's code may draw from NumPy's or Python's global generator."""
+    """Build the estimator, after seeding the global generators that a user's code may draw from."""
     value = int(generator(spec.seed, "noise").integers(2**32))
     np.random.seed(value)  # noqa: NPY002
     random.seed(value)

@@ -107,7 +107,9 @@ def start_of_last_mix(prediction: np.ndarray, dispersions: np.ndarray) -> int:
     gap = np.arcsin(np.sqrt((before + 3 / 8) / (total + 3 / 4))) - np.arcsin(np.sqrt(share))
     z = 2 * abs(gap) * np.sqrt(total / dispersions)
     factor = (before + 1) / (total - before + 1) * (1 - share) / share
-    z[(abs(np.log(factor)) < np.log(MATERIAL)) | (total * np.minimum(share, 1 - share) < 5)] = 0
+    is_immaterial = abs(np.log(factor)) < np.log(MATERIAL)
+    is_too_rare = total * np.minimum(share, 1 - share) < 5  # the usual least count for a normal approximation
+    z[is_immaterial | is_too_rare] = 0
     if z.max() < -ndtri(LEVEL / (2 * z.size)):
         return 0
     return int(running[z.max(axis=1).argmax() + 1].sum())  # the part after the cut may still hold the old mix

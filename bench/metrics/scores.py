@@ -60,14 +60,17 @@ def _without_each(sums: np.ndarray) -> np.ndarray:
 
 def _areas(is_class: np.ndarray, score: np.ndarray, blocks: Blocks) -> np.ndarray:
     """One class's areas under the ROC curve and the precision-recall curve. Both step only at its own scores."""
-    steps = np.unique(-score[is_class])
+    steps, own_step = np.unique(-score[is_class], return_inverse=True)
+    others = -score[~is_class]
+    reached = np.searchsorted(steps, others)  # the first step at which each other row is a false alarm
+    is_tied = np.append(steps, np.nan)[reached] == others
 
-    def by_step(rows: np.ndarray, side: str) -> np.ndarray:
-        step = np.searchsorted(steps, -score[rows], side)  # type: ignore[call-overload]
+    def by_step(rows: np.ndarray, step: np.ndarray) -> np.ndarray:
         sums = np.bincount(blocks.of_row[rows] * (len(steps) + 1) + step, minlength=blocks.count * (len(steps) + 1))
         return _without_each(sums.reshape(blocks.count, -1))
 
-    own, reaching, above = by_step(is_class, "left"), by_step(~is_class, "left"), by_step(~is_class, "right")
+    own, reaching = by_step(is_class, own_step), by_step(~is_class, reached)
+    above = by_step(~is_class, reached + is_tied)
     hits, false_alarms = own.cumsum(axis=1), reaching.cumsum(axis=1)
     ahead = (false_alarms + above.cumsum(axis=1)) / 2  # a tie counts half
     with np.errstate(invalid="ignore"):  # a class that lies in one block has no area without it

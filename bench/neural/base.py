@@ -86,6 +86,7 @@ class Learner(TorchLearner):
 
     def _warm_up(self) -> None:
         """Import and compile what its first step would."""
+        self.task._parts.meter.warm_up()
 
     def _start_stream(self, pretraining: np.ndarray, rng: np.random.Generator) -> None:
         """Called between any pre-training and the first batch."""

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Hashable, Iterator
 
+import torch
+
 
 class FlopMeter:
     """Adds up FLOPs. Watching torch slows it, so work whose cost depends on its shape alone is watched only once."""
@@ -30,6 +32,14 @@ class FlopMeter:
         self.total += tally if cost is None else cost
         if shape is not None and cost is None:
             self._costs[shape] = tally
+
+    @staticmethod
+    def warm_up() -> None:
+        """Import what watching needs. torch imports much of it only at the first operation that is watched."""
+        from bench.neural.flop_formulas import Watcher
+
+        with Watcher(lambda flops: None):
+            torch.zeros(1)
 
     def forget_shapes(self) -> None:
         """The learner's steps have changed, as when it gains a teacher."""

@@ -97,6 +97,7 @@ class GradientLearner(Learner):
         )
 
     def _warm_up(self) -> None:
+        super()._warm_up()
         self._trainer.new_optimizer([torch.zeros(1, 1, requires_grad=True)])  # torch imports much for its first
 
     def _divergence(self) -> Diverged:

@@ -65,7 +65,7 @@ class Sklearn(Storable, ClassifierMixin, BaseEstimator):
             return self.estimator.predict_proba(X.astype(float))
 
     def _pairwise_votes(self, X: np.ndarray) -> np.ndarray:
-        """OneVsOneClassifier asks every pair of classes, even one that has met neither."""
+        """Vote among the pairs of seen classes. OneVsOneClassifier would also ask a pair that has met neither."""
         if self.seen_.all():
             return self.estimator.predict(X)
         votes = np.tile(np.where(self.seen_, 0, -1), (len(X), 1))
@@ -146,7 +146,7 @@ class River(Storable, ClassifierMixin, BaseEstimator):
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        """Where the classifier has no opinion yet, the classes are equally likely."""
+        """The probabilities. Where the classifier has no opinion yet, the classes are equally likely."""
         answers = [self.estimator.predict_proba_one(row) for row in self._rows(X)]
         votes = np.array([[answer.get(label, 0.0) for label in self.classes_.tolist()] for answer in answers])
         votes[votes.sum(axis=1) == 0] = 1
@@ -170,7 +170,7 @@ class River(Storable, ClassifierMixin, BaseEstimator):
         return self.columns_.names[position] if self.columns_ else position
 
     def _rows(self, X: np.ndarray) -> list[dict[Any, Any]]:
-        """A gap is left out, and a category is text."""
+        """The rows as River's dicts, in which a gap is left out and a category is text."""
         names, rows = self.columns_.names if self.columns_ else range(X.shape[1]), X.tolist()
         for at in self.categorical_features or ():
             if isinstance(self.columns_, RawVectorizer):
@@ -205,7 +205,7 @@ def _handles_columns(part: Any) -> bool:
 
 
 def _completed(part: Any, rng: np.random.Generator | None, categorical: list[Any]) -> Any:
-    """River's estimators nest. Each needs a seed, or it draws one from the system, and each tree its categories."""
+    """Give each nested estimator a seed, which it would else draw from the system, and each tree its categories."""
     if not _is_river(part):
         return part
     if rng and getattr(part, "seed", 0) is None:

@@ -21,7 +21,7 @@ class Answers(NamedTuple):
 
     @staticmethod
     def most_probable(estimator: Any, own: np.ndarray, classes: int) -> "Answers":
-        """`own` has a column for each class that the estimator knows."""
+        """The answers from an estimator's probabilities, which have a column for each class that it knows."""
         probabilities = np.zeros((len(own), classes))
         probabilities[:, estimator.classes_] = own
         if not np.isfinite(probabilities).all():
@@ -32,8 +32,8 @@ class Answers(NamedTuple):
         return Answers(self.prediction[rows], None if self.probabilities is None else self.probabilities[rows])
 
     def frame(self, classes: Classes, index: pd.Index | None) -> pd.DataFrame:
-        """With the columns that the monitor reads."""
-        columns = {"prediction": classes.named(self.prediction) if len(classes) else [None] * len(self.prediction)}
+        """The answers as a DataFrame, with the columns that the monitor reads."""
+        columns = {"prediction": classes.names_at(self.prediction) if len(classes) else [None] * len(self.prediction)}
         if self.probabilities is not None:
             columns |= {f"p_{name}": own for name, own in zip(classes.names, self.probabilities.T, strict=True)}
         return pd.DataFrame(columns, index)

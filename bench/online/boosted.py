@@ -31,7 +31,7 @@ NODE = np.dtype(
 
 
 class BoostedTrees(Part):
-    """Needs two classes, and `used` columns that vary. `settings` are those of HistGradientBoostingClassifier."""
+    """A fitted HistGradientBoostingClassifier with these `settings`. The `used` columns must vary."""
 
     def __init__(
         self, rows: np.ndarray, labels: np.ndarray, is_category: np.ndarray, used: np.ndarray, **settings: Any
@@ -52,11 +52,11 @@ class BoostedTrees(Part):
         return _readable(np.ascontiguousarray(rows, float), self.columns, self.categories)
 
     def scores(self, rows: np.ndarray) -> np.ndarray:
-        """Log-probabilities but for a constant, with a column for each of `classes`."""
+        """The logits, with a column for each of `classes`."""
         return _scores(self.readable(rows), self.nodes, self.roots, self.start, len(self.categories))
 
     def _keep(self, model: Any) -> None:
-        """With two classes, there are trees for the second alone."""
+        """Copy scikit-learn's trees. With two classes, it has trees for the second alone."""
         self.classes, baseline = model.classes_, model._baseline_prediction.ravel()
         self.start = np.append(np.zeros(len(self.classes) - len(baseline)), baseline)
         trees = [tree for iteration in model._predictors for tree in iteration]
@@ -82,7 +82,7 @@ def varies(rows: np.ndarray) -> np.ndarray:
 
 
 def one_thread() -> contextlib.AbstractContextManager[Any]:
-    """Sums that are split among threads depend on the number of cores, and a service needs its other cores."""
+    """Limit scikit-learn to one thread, so that its sums do not depend on the number of cores."""
     return _thread_pools().limit(limits=1)
 
 

@@ -30,7 +30,7 @@ class Read(NamedTuple):
 
 
 def read(pipeline: Pipeline, reader: RowReader | None, batch: Any, with_label_times: bool = False) -> Read:
-    """Without a reader, nothing is known of the rows but their number."""
+    """The batch's features and times. Without a reader, only the number of rows is known."""
     if reader is None:
         return Read(np.empty((len(batch), 0)))
     rows, label_times = reader.read(batch), reader.label_times(batch) if with_label_times else None
@@ -38,7 +38,7 @@ def read(pipeline: Pipeline, reader: RowReader | None, batch: Any, with_label_ti
 
 
 def with_gaps(reader: RowReader, cells: Cells, rows: np.ndarray) -> Cells:
-    """Those of the `rows` that the reader refuses are emptied. Only a row with a label has a say in the schema."""
+    """The cells, with those of the `rows` that the reader refuses emptied. Bisection finds them."""
     refused: set[int] = set()
     doubted = [rows] if len(rows) else []
     while doubted:
@@ -64,7 +64,7 @@ def answer(pipeline: Pipeline, given: Read) -> Answers:
 
 
 def as_seen(pipeline: Pipeline, given: Read, ids: list[str] | None) -> Seen:
-    """With the history of their own time, where they still wait."""
+    """The rows with their history. One that still waits has the history that it had when it was observed."""
     seen, places = pipeline.look(given.rows, given.times), pipeline.pending.match(ids or [])[0]
     if ids and places and seen.history is not None:
         seen.history[places] = pipeline.pending.rows_of([ids[at] for at in places]).history
@@ -72,7 +72,7 @@ def as_seen(pipeline: Pipeline, given: Read, ids: list[str] | None) -> Seen:
 
 
 def observe(pipeline: Pipeline, given: Read, ids: list[str] | None, answers: bool = True) -> Answers:
-    """A row that comes again under its id is answered again, and changes nothing."""
+    """Answer the rows, and let them wait. One that comes again under its id is answered, and changes nothing."""
     digests = digests_of(Seen(given.rows, given.times)) if ids else []
     are_new = pipeline.pending.are_new(ids, digests) if ids else np.ones(len(given.rows), bool)
     new, old, parts = np.flatnonzero(are_new), np.flatnonzero(~are_new), []
@@ -89,7 +89,7 @@ def observe(pipeline: Pipeline, given: Read, ids: list[str] | None, answers: boo
 
 
 def feedback(pipeline: Pipeline, ids: list[str], labels: np.ndarray, size: int | None) -> None:
-    """Each batch is matched anew, since rows may expire while other threads observe."""
+    """Learn from waiting rows. Each batch is matched anew, since rows may expire while other threads observe."""
     with pipeline.session():
         for part in _cut(len(ids), size or ROWS_AT_ONCE):
             if places := pipeline.pending.match(ids[part])[0]:
@@ -97,7 +97,7 @@ def feedback(pipeline: Pipeline, ids: list[str], labels: np.ndarray, size: int |
 
 
 def learn(pipeline: Pipeline, given: Read, labels: np.ndarray, size: int | None) -> None:
-    """With a run's `size`, each batch is seen and then learned, as in that run."""
+    """Learn labelled rows. With a run's batch `size`, each batch is observed and then learned, as in that run."""
     with pipeline.session():
         if given.times is not None and given.label_times is not None:
             _replay(pipeline, given, labels, size or replay.ROWS_AT_ONCE)
@@ -112,14 +112,14 @@ def learn(pipeline: Pipeline, given: Read, labels: np.ndarray, size: int | None)
 
 
 def count(pipeline: Pipeline, given: Read) -> None:
-    """Against a budget."""
+    """Count the rows against the alert budget."""
     pipeline.decider.count(
         len(given.rows), lambda rows: pipeline.answer(pipeline.look(*given.part(rows)[:2])), pipeline.classes
     )
 
 
 def _replay(pipeline: Pipeline, given: Read, labels: np.ndarray, size: int) -> None:
-    """The rows wait apart from those that the user has observed, and none of them expires."""
+    """Observe the rows and learn their labels in time order. They wait apart from the user's, and never expire."""
     assert given.times is not None and given.label_times is not None
     waiting = Pending(len(labels))
     for rows, arrived in replay.in_order(given.times, np.where(labels == UNKNOWN, np.nan, given.label_times), size):

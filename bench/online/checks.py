@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.core.errors import InputError
 from bench.online.classes import Classes
-from bench.tables.cells import normal, some
+from bench.tables.cells import comparable_name, listing
 from bench.tables.infer.columns import ROLES
 from bench.tables.schema import Schema
 
@@ -21,7 +21,7 @@ def check_untrained(estimator: Any) -> None:
 
 
 def check_fixed_classes(classes: Classes, learned: Classes | None) -> None:
-    """For a learner that takes no new ones."""
+    """For a learner with a fixed number of classes: refuse a single class, and a new one."""
     if len(classes) < 2:
         raise InputError(
             "This learner has a fixed number of classes, and the first rows have only one. "
@@ -36,7 +36,7 @@ def check_fixed_classes(classes: Classes, learned: Classes | None) -> None:
 
 
 def check_order(index: pd.Index | None, labels: Any) -> None:
-    """If only one of the two was sorted, pairing by position is wrong. If an index was reset, pairing by index is."""
+    """Refuse rows and labels with the same index in different orders, since either pairing could be meant."""
     if index is None or not isinstance(labels, pd.Series):
         return
     if not index.equals(labels.index) and set(index) == set(labels.index):
@@ -48,13 +48,13 @@ def check_order(index: pd.Index | None, labels: Any) -> None:
 
 @functools.lru_cache(maxsize=64)  # so that it is said once
 def note_unknown(names: tuple[str, ...], schema: Schema) -> None:
-    known = {normal(column.name) for column in schema.columns}
-    if unknown := [name for name in names if normal(name) not in known]:
-        log.warning("The predictor's columns are decided, so it does not learn from %s.", some(unknown))
+    known = {comparable_name(column.name) for column in schema.columns}
+    if unknown := [name for name in names if comparable_name(name) not in known]:
+        log.warning("The predictor's columns are decided, so it does not learn from %s.", listing(unknown))
 
 
 def check_roles(schema: Schema | None, times: dict[str, str]) -> None:
-    """`times` has the columns that the keys `time` and `label_time` name."""
+    """Refuse time columns that contradict the schema. `times` has the keys `time` and `label_time`."""
     if "label_time" in times and "time" not in times and not schema:
         raise InputError("A label time needs each row's own time too. Give time=COLUMN.")
     for key, name in times.items() if schema else ():

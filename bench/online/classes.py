@@ -51,7 +51,7 @@ class Classes(Storable):
         Classes.__init__(self, map(_unpacked, state["names"]), state["rule"])
 
     def have_arrived(self, labels: np.ndarray) -> np.ndarray:
-        """Which labels are no gap."""
+        """Whether each label is present."""
         codes, distinct = _factorized(labels)
         return np.array([*(bool(self.rule.key(text_of(label))) for label in distinct), False])[codes]
 
@@ -66,10 +66,10 @@ class Classes(Storable):
         return classes, np.array([*map(classes._position, distinct), UNKNOWN], dtype=np.int64)[codes]
 
     def position_of(self, name: Any) -> int | None:
-        """None unless it names one of these classes."""
+        """The position of the class of that name, or None."""
         return None if (position := self._position(name)) == UNKNOWN else position
 
-    def named(self, positions: np.ndarray) -> np.ndarray:
+    def names_at(self, positions: np.ndarray) -> np.ndarray:
         if {type(name) for name in self.names} in ({int}, {float}, {bool}):
             return np.array(self.names)[positions]
         return np.fromiter(self.names, dtype=object)[positions]
@@ -121,7 +121,7 @@ def _plain(label: Any) -> Any:
 
 
 def _packed(name: Any) -> Any:
-    """Without a pickle. A label of a type that is not known here, such as a member of an enum, comes back as text."""
+    """A class name as plain values. One of an unknown type, such as an enum's member, becomes text."""
     if isinstance(name, int | float | str):
         return name
     if isinstance(name, tuple):

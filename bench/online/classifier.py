@@ -19,7 +19,7 @@ MOST_CLASSES = 1_000
 
 
 class StreamClassifier(ClassifierMixin, BaseEstimator, Storable):
-    """A subclass gets float64 rows, and classes numbered in their order of arrival, so its arrays only ever grow."""
+    """A base class. A subclass gets float64 rows, and classes numbered in their order of arrival."""
 
     takes_new_classes = True
     takes_raw = False
@@ -103,14 +103,14 @@ class StreamClassifier(ClassifierMixin, BaseEstimator, Storable):
 
 @contextlib.contextmanager
 def few_rows_a_class() -> Iterator[None]:
-    """A stream's first rows may well have a class each, which scikit-learn would warn of."""
+    """Silence scikit-learn's warning about many classes in few rows, which is usual at a stream's start."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         yield
 
 
 def _as_rows(X: np.ndarray) -> np.ndarray:
-    """One type for all rows, because numba would compile again for a read-only or strided array."""
+    """The rows as a writable C array of float64, since numba would compile again for any other type."""
     return X if X.dtype == np.float64 and X.flags.carray else np.array(X, np.float64, order="C")
 
 

@@ -23,7 +23,7 @@ from bench.tables.values import text_of
 
 
 class Deciding(Storable):
-    """`times` has the keys `time` and `label_time`. A `given` schema names no label."""
+    """The state of a predictor whose columns are undecided. `times` has the keys `time` and `label_time`."""
 
     def __init__(self, times: dict[str, str], given: Schema | None) -> None:
         self.labelled = EarlyRows(times, given)
@@ -37,7 +37,7 @@ class Deciding(Storable):
         return self.labelled.is_full(self.schema) or bool(self.diary and self.diary.is_full)
 
     def begin(self, estimator: Any) -> Diary:
-        """Before the estimator learns."""
+        """The diary, which is started if need be. Call it before the estimator learns."""
         self.diary = self.diary or Diary(estimator)
         return self.diary
 
@@ -49,7 +49,7 @@ class Deciding(Storable):
             )
 
     def reviewed(self, cells: Cells, positions: np.ndarray, classes: Classes, labels: Any) -> tuple[EarlyRows, Schema]:
-        """With these labelled rows too. Nothing changes, since they may yet be refused."""
+        """The labelled rows with these added, and their schema. Nothing changes, since they may yet be refused."""
         names, name = list(map(text_of, classes.names)), getattr(labels, "name", None)
         with aside():
             return self.labelled.with_rows(cells, positions, names, None if name is None else str(name), self.schema)
@@ -60,7 +60,7 @@ class Deciding(Storable):
 
 
 def afresh(old: Pipeline, diary: Diary, reader: TableReader, history: bool | None) -> Pipeline:
-    """The pipeline that would have come of the diary's calls with this reader. A budget has counted them already."""
+    """A new pipeline, made by repeating the diary's calls with this reader. It keeps the old one's budget."""
     estimator: Any = old.estimator
     new = Pipeline(estimator, old.classes, Decider(None, mix_for(estimator)), Pending(old.pending.limit))
     new.add_history(reader.schema, history)

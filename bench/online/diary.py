@@ -15,7 +15,7 @@ MOST_CELLS = 5_000_000
 
 
 class Call(NamedTuple):
-    """`observe` has no labels, `learn` has no ids, and `feedback` has no rows."""
+    """One call to a predictor. `observe` has no labels, `learn` has no ids, and `feedback` has no rows."""
 
     rows: int
     ids: list[str] | None
@@ -33,7 +33,7 @@ class Diary(Storable):
         self.rows = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        """In the codec, each cell would take ten times as long."""
+        """The cells are saved as JSON, which is ten times as fast as the codec."""
         return vars(self) | {name: json.dumps(getattr(self, name)) for name in ("calls", "columns", "places")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

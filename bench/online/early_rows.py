@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.infer.columns import EMPTY, Inference
 from bench.tables.infer.ids import FEWEST_ROWS
 from bench.tables.infer.keys import Keys
@@ -58,10 +58,7 @@ class EarlyRows(Storable):
         later._add(cells, positions)
         if schema is None:
             return later, later._reviewed(cells, positions, names, None)
-        is_due = later.rows >= GROWTH * self.rows_when_reviewed or later.rows <= FEWEST_ROWS or later.is_full(schema)
-        has_changed = later.repeating != self.repeating or len(later.columns) > len(self.columns)
-        is_due = is_due or (has_changed and len(later.optional) <= WATCHED_KEYS)
-        if is_due or later._is_news(schema, cells, positions, names):
+        if later._is_due(schema) or later._has_changed_since(self) or later._is_news(schema, cells, positions, names):
             return later, later._reviewed(later.cells(), np.array(later.positions), names, schema)
         return later, schema
 
@@ -72,11 +69,22 @@ class EarlyRows(Storable):
         names, columns, numbers = list(self.columns), list(self.columns.values()), np.arange(self.rows) + 1
         return Cells("The rows so far", names, columns, numbers, nominal=tuple(self.nominal), absent="gap").in_arrow()
 
+    def _is_due(self, schema: Schema) -> bool:
+        """Whether the schedule asks for a review: at each call at first, then as the rows grow, and at the end."""
+        is_young, has_grown = self.rows <= FEWEST_ROWS, self.rows >= GROWTH * self.rows_when_reviewed
+        return is_young or has_grown or self.is_full(schema)
+
+    def _has_changed_since(self, earlier: "EarlyRows") -> bool:
+        """Whether a column has come, or has begun or ceased to repeat."""
+        if len(self.optional) > WATCHED_KEYS:
+            return False
+        return self.repeating != earlier.repeating or len(self.columns) > len(earlier.columns)
+
     def _is_full(self, width: int) -> bool:
         return self.rows >= MOST_ROWS or self.rows * width >= MOST_CELLS
 
     def _add(self, cells: Cells, positions: np.ndarray) -> None:
-        """Nothing is changed in place, since the rows may yet be refused."""
+        """Add the rows. No container is changed in place, since the rows may yet be refused."""
         earlier, new, count = self.columns, plain_columns(cells), len(self.positions)
         self.optional = self.optional | (earlier.keys() ^ new.keys() if count else set())
         self.nominal = self.nominal | set(cells.nominal)
@@ -89,7 +97,7 @@ class EarlyRows(Storable):
             self.repeating = {name for name, column in self.columns.items() if _repeats(column)}
 
     def _is_news(self, schema: Schema, cells: Cells, positions: np.ndarray, names: list[str]) -> bool:
-        """A first value, a difference from the labels, or a cell that the schema did not foresee."""
+        """Whether the rows bring a column's first value, a difference from the labels, or an unreadable cell."""
         why = {column.name: column.why for column in schema.columns}
         held = {name for name in cells.names if why.get(name) == HELD_BACK}
         if held and not held.issubset(self._held_back(cells, positions, names)):
@@ -111,9 +119,13 @@ class EarlyRows(Storable):
         held = self._held_back(cells, positions, names)
         times: dict[str, Any] = {key: name for key, name in self.times.items() if key == "time" or name in cells.names}
         if len(held) >= len(cells.names) - len(times):  # there would be nothing to learn from
-            held = [name for name in held if normal(name) in USUAL_NAMES]
+            held = [name for name in held if comparable_name(name) in USUAL_NAMES]
         if self._is_full(len(cells.names)) and len(np.unique(positions)) == 1:  # any constant equals one class
-            held = [name for name in held if normal(name) in (*USUAL_NAMES, normal(self.labels_name or ""))]
+            held = [
+                name
+                for name in held
+                if comparable_name(name) in (*USUAL_NAMES, comparable_name(self.labels_name or ""))
+            ]
         mixed = [one.name for one in schema.columns if one.mixed and one.why != EMPTY] if schema else []
         keys, known = Keys(ignore=held, **times), self.given.columns if self.given else ()
         columns = Inference(cells, keys, known, is_open=True, mixed=mixed).columns()
@@ -134,12 +146,12 @@ class EarlyRows(Storable):
 
 
 def spelled_as_in(schema: Schema | None, cells: Cells) -> Cells:
-    """A column keeps the name under which it came first."""
+    """The cells, with each column under the spelling of its name that came first."""
     known = [column.name for column in schema.columns] if schema else []
     if set(known).issuperset(cells.names):
         return cells
-    lacking = {normal(name): name for name in known if name not in cells.names}
-    renamed = {name: name if name in known else lacking.get(normal(name), name) for name in cells.names}
+    lacking = {comparable_name(name): name for name in known if name not in cells.names}
+    renamed = {name: name if name in known else lacking.get(comparable_name(name), name) for name in cells.names}
     return replace(
         cells, names=[renamed[name] for name in cells.names], nominal=[renamed[name] for name in cells.nominal]
     )

@@ -18,7 +18,7 @@ HASHED_FEATURES = 1024
 
 
 class Embedding(Storable):
-    """From an option of the `encoder` group, which is built when it is first needed, or from any such function."""
+    """An encoder: a function, or an option of the `encoder` group, which is built when it is first needed."""
 
     def __init__(self, encoder: Config | Callable[[Any], Any]) -> None:
         self.recipe = Recipe(encoder) if isinstance(encoder, dict) else None
@@ -39,7 +39,7 @@ class Embedding(Storable):
         return getattr(target_of("encoder", self.recipe.options) if self.recipe else self.function, "takes", None)
 
     def __call__(self, batch: Any) -> np.ndarray:
-        """No gradients and no dropout."""
+        """The batch's features. A torch model runs without gradients, in evaluation mode."""
         function, torch = self.loaded(), sys.modules.get("torch")
         if torch and isinstance(function, torch.nn.Module):
             function.eval()
@@ -70,7 +70,7 @@ class Embedding(Storable):
 
 
 def maker(option: Config) -> Any:
-    """A class is built from the keys and then called with batches. A function takes the batch and the keys."""
+    """The option's target with its keys bound: a class to build, or a function that still takes the batch."""
     return bind("encoder", option, given=1 if inspect.isfunction(target_of("encoder", option)) else 0)
 
 

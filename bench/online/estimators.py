@@ -58,7 +58,7 @@ def _has_another_task(model: Any) -> bool:
 
 
 def seeded(estimator: Any, rng: np.random.Generator) -> Any:
-    """Each part that has no seed would draw one from the system."""
+    """Seed each part of the estimator that has no seed, and would draw one from the system."""
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     unseeded = [key for key, value in parameters.items() if key.endswith("random_state") and value is None]
     return estimator.set_params(**{key: int(rng.integers(2**31)) for key in unseeded}) if unseeded else estimator

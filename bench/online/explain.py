@@ -12,9 +12,8 @@ from bench.core.errors import InputError
 from bench.online.pipeline import Pipeline
 from bench.online.seen import Seen
 from bench.online.turns import let_answers_pass
-from bench.tables.cells import Cells, some
+from bench.tables.cells import Cells, listing
 from bench.tables.column import Kind
-from bench.tables.history.history import History
 from bench.tables.table import ARRAY, Table
 from bench.tables.values import text_of
 
@@ -24,7 +23,7 @@ SURE = 1e-9
 
 
 def explained(pipeline: Pipeline, batch: Any, seen: Seen, of: Any, index: pd.Index | None) -> pd.DataFrame:
-    """With the columns of a table's `batch`. One that is no feature has a part of 0."""
+    """Each column's part in each row's score. A column that is no feature has a part of 0."""
     if not isinstance(seen.rows, Table):
         raise InputError("Only the columns of a table can be explained, and these rows have none.")
     if (reference := pipeline.reference.rows()) is None:
@@ -40,12 +39,12 @@ def explained(pipeline: Pipeline, batch: Any, seen: Seen, of: Any, index: pd.Ind
         return logit(np.clip(probabilities(seen), SURE, 1 - SURE))
 
     if of is not None and pipeline.classes.position_of(of) is None:
-        raise InputError(f"{of!r} is no class. Give one of {some(list(map(text_of, pipeline.classes.names)))}.")
+        raise InputError(f"{of!r} is no class. Give one of {listing(list(map(text_of, pipeline.classes.names)))}.")
     if of is not None or len(pipeline.classes) == 2:
         classes = np.full(len(batch), _rarer(pipeline) if of is None else pipeline.classes.position_of(of))
     else:
         classes = pipeline.answer(seen).prediction
-    parts = parts_of(seen, reference, pipeline.history, log_odds, classes)
+    parts = parts_of(seen, reference, pipeline.history.sources if pipeline.history else [], log_odds, classes)
     if isinstance(batch, Cells):
         found = {name if (at := batch.find(name)) is None else batch.names[at]: own for name, own in parts.items()}
         parts = dict.fromkeys(batch.names, np.zeros(len(batch))) | found
@@ -53,15 +52,15 @@ def explained(pipeline: Pipeline, batch: Any, seen: Seen, of: Any, index: pd.Ind
 
 
 def _rarer(pipeline: Pipeline) -> int:
-    """Or the one that a budget flags."""
+    """The class that a budget flags, or else the rarer of the two."""
     flagged = pipeline.decider.stakes(pipeline.classes).positive
     return min((1, 0), key=pipeline.reference.counts.__getitem__) if flagged is None else flagged
 
 
 def parts_of(
-    seen: Seen, reference: Seen, history: History | None, score: Callable[[Seen], np.ndarray], classes: np.ndarray
+    seen: Seen, reference: Seen, history: list[str], score: Callable[[Seen], np.ndarray], classes: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """By column, for each row's class. A row's parts add up to its score, less the reference rows' mean score.
+    """The Shapley values by column. A row's add up to its score, less the reference rows' mean score.
 
     Each reference row is turned into the row one column at a time, in an order of its own. A column brings its history
     with it, and its part is the mean change that it makes. `score` gives a column for each class.
@@ -81,24 +80,24 @@ def parts_of(
     return dict(zip(names, parts.T, strict=True))
 
 
-def _sources(table: Table, history: History | None) -> dict[str, list[str]]:
+def _sources(table: Table, history: list[str]) -> dict[str, list[str]]:
     """For each block, the column behind each value. Several texts make one vector, which goes to the first."""
     sources = {block: [column.name for column in table.of(kind)] for block, kind in KINDS.items()}
     if sources["numbers"][:1] == [ARRAY]:
         sources["numbers"] = [f"{ARRAY}{at}" for at in range(len(sources["numbers"]))]
     sources["embedded"] = [column.name for column in table.of("text")[:1]] * table.embedded.shape[1]
-    return sources | {"history": history.sources if history else []}
+    return sources | {"history": history}
 
 
 def _turns(count: int, columns: int) -> Iterator[np.ndarray]:
-    """When each column comes. Every other order is the reverse of the last, which halves the noise."""
+    """Random orders of the columns. Every other one is the last one reversed, which halves the noise."""
     rng, turns = np.random.default_rng(0), np.arange(columns)
     for at in range(count):
         yield (turns := columns - 1 - turns if at % 2 else rng.permutation(columns))
 
 
 def _blended(seen: Seen, other: Seen, is_own: np.ndarray, owners: dict[str, np.ndarray]) -> Seen:
-    """Each row at each step."""
+    """For each row and step, the reference row with the columns so far taken from that row."""
     own, theirs = seen.arrays(), other.arrays()
     blocks: dict[str, Any] = {
         block: np.where(is_own[:, columns], own[block][:, None], theirs[block]).reshape(-1, len(columns))

@@ -45,7 +45,7 @@ class Format1Reader(Reader):
 
 
 def _predictor(state: dict[str, Any]) -> dict[str, Any]:
-    """Its users may have set a cut on its probabilities, so these get no mix. Its estimator has no room for history."""
+    """The predictor's state. It gets no mix, since users may have set a cut on its probabilities, and no history."""
     pipeline = Pipeline(state["estimator"], state["_classes"], Decider(None, mix=None), Pending())
     pipeline.vectorizer, pipeline.is_trained = state["table_encoder"], state["is_trained"]
     asked, kept = state["_asked_for"], {name: state[name] for name in ("reader", "batch_size")}
@@ -69,7 +69,7 @@ def _schema(fields: tuple[Column, ...], time: Column | None) -> Schema:
 
 
 def _with_formats_of(vocabulary: Vocabulary, schema: Schema) -> Schema:
-    """The vocabulary knew each word's other spellings. Now the column's format brings them to one."""
+    """The schema with a format for each category column that merges the spellings which the vocabulary did."""
     formats, renamed = {}, []
     for name, known in zip(vocabulary.names, vocabulary.numbers, strict=True):
         formats[name] = form = values.ANY_CASE if schema[name].mixed else _format(known)
@@ -80,7 +80,7 @@ def _with_formats_of(vocabulary: Vocabulary, schema: Schema) -> Schema:
 
 
 def _format(known: dict[Any, int]) -> str:
-    """The most lenient one that keeps the column's categories apart."""
+    """The most lenient format that keeps the column's categories apart."""
     words = {word: number for word, number in known.items() if word not in (None, "")}
     is_numeric = all(values.as_number(values.text_of(word)) is not None for word in words)
     is_truth = all(values.text_of(word).lower() in values.TRUTH for word in words)

@@ -27,7 +27,7 @@ class Receipt(NamedTuple):
 
 
 class Pending(Storable):
-    """Beyond `limit` rows, the oldest expires. By default that is MOST_ROWS, or fewer if they would fill MOST_BYTES.
+    """The waiting rows. Beyond `limit`, the oldest expires. The default is MOST_ROWS, or what fits in MOST_BYTES.
 
     As many ids that no longer wait are kept too. An id comes with a digest of its row, so that a row which is sent
     again is told from a new one under an old id.
@@ -42,7 +42,7 @@ class Pending(Storable):
         self.counts: Counter[str] = Counter()
 
     def __getstate__(self) -> dict[str, Any]:
-        """The codec would take ten times as long over each id."""
+        """The ids are saved as JSON, which is ten times as fast as the codec."""
         return vars(self) | {name: json.dumps(getattr(self, name)) for name in ("waiting", "closed", "free")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -56,14 +56,14 @@ class Pending(Storable):
         return len(self.waiting)
 
     def reserve(self, rows: int) -> None:
-        """A run knows how many will wait at once, and loses none of them."""
+        """Keep room for at least this many rows. A run knows how many will wait, and must lose none."""
         self.least = max(self.least, rows)
 
     def report(self) -> dict[str, int]:
         return {"pending": len(self), **{name: self.counts[name] for name in (*Receipt._fields, *ROW_COUNTS)}}
 
     def are_new(self, ids: Sequence[str], digests: Sequence[int]) -> np.ndarray:
-        """A row that comes again under its id is not, unless it has expired."""
+        """Whether each row is new. One that comes again under its id is not, unless it has expired."""
         latest: dict[str, int | None] = {}
         are_new = np.empty(len(ids), bool)
         for at, (key, digest) in enumerate(zip(ids, digests, strict=True)):
@@ -73,7 +73,7 @@ class Pending(Storable):
         return are_new
 
     def add(self, ids: Sequence[str], seen: Seen, digests: Sequence[int | None] | None = None) -> None:
-        """A new row takes the place of one that waits under its id."""
+        """Let the rows wait. A new row replaces one that waits under its id."""
         waiting, free, slots = self.waiting, self.free, []
         for key, digest in zip(ids, digests or [None] * len(ids), strict=True):
             if key in waiting:
@@ -103,7 +103,7 @@ class Pending(Storable):
         return self.store.take(np.array([self.waiting[key][0] for key in ids]))
 
     def close(self, ids: Sequence[str], state: str = "repeated") -> None:
-        """Without a digest, the id is a run's, and leaves no trace."""
+        """End the wait of these ids. One without a digest is a run's, and is not remembered."""
         for key in filter(self.waiting.__contains__, ids):  # one may have expired while its label was learned
             slot, digest = self.waiting.pop(key)
             self.free.append(slot)
@@ -120,7 +120,7 @@ class Pending(Storable):
 
 
 def as_ids(ids: Any) -> list[str]:
-    """As text, so that 17 and "17" are one id."""
+    """The ids as text, so that 17 and "17" are one."""
     given = [ids] if isinstance(ids, str | bytes) or not hasattr(ids, "__iter__") else ids
     given = given.to_pylist() if hasattr(given, "to_pylist") else given
     try:

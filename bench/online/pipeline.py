@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from bench.online.reference import Reference
 from bench.online.seen import Seen
 from bench.tables.encode.scaling import Scaler
 from bench.tables.encode.vectorizers import RawVectorizer, Vectorizer
-from bench.tables.history.history import History
 from bench.tables.schema import Schema
 from bench.tables.table import Table
+
+if TYPE_CHECKING:
+    from bench.tables.history.history import History
 
 
 class Pipeline(Storable):
@@ -47,9 +49,13 @@ class Pipeline(Storable):
         return self.tags.takes_times or bool(self.history and self.history.time)
 
     def add_history(self, schema: Schema, wanted: bool | None) -> None:
-        """Before the first row. Unless it is `wanted` or refused, the estimator decides."""
+        """Add the history, before the first row. If `wanted` is None, the estimator's tags decide."""
         values = self.tags.takes_history if wanted is None else wanted
-        if (values or self.tags.takes_clock) and (history := History(schema, values)).width:
+        if not (values or self.tags.takes_clock):
+            return
+        from bench.tables.history.history import History  # numba takes long to import
+
+        if (history := History(schema, values)).width:
             self.history, self.scaler = history, None if self.tags.takes_raw else Scaler(history.width)
 
     def look(self, rows: Rows, times: np.ndarray | None = None) -> Seen:
@@ -70,7 +76,7 @@ class Pipeline(Storable):
         digests: Sequence[int] | None = None,
         answers: bool = True,
     ) -> Answers | None:
-        """Rows with `ids` wait for their labels. Where nobody needs `answers`, they are made only for a budget."""
+        """Answer the rows. Those with `ids` wait for their labels. Without `answers`, only a budget needs any."""
         seen, decided = self.with_votes(self.see(rows, times)), None
         if answers or self.decider.pacer:
             decided = self.decide(self.answer(seen), spends=True)
@@ -80,7 +86,7 @@ class Pipeline(Storable):
         return decided
 
     def feedback(self, ids: Sequence[str], labels: np.ndarray, samples: np.ndarray | None = None) -> None:
-        """For ids that wait, once each. `samples` are the rows' places in a run's data."""
+        """Learn the labels of waiting ids, each given once. `samples` are the rows' places in a run's data."""
         self.learn_late(self.pending.rows_of(ids), labels, samples)
         self.pending.close(ids)
         self.decider.awaited = max(self.decider.awaited - len(ids), 0)
@@ -98,7 +104,7 @@ class Pipeline(Storable):
         samples: np.ndarray | None = None,
         as_a_run: bool = False,
     ) -> None:
-        """Rows whose labels come with them, or are UNKNOWN. A run predicts a whole batch before it has any label."""
+        """Learn rows that come with their labels, some perhaps UNKNOWN. A run sees a whole batch before its labels."""
         seen = self.with_votes(self.see(rows, times)) if as_a_run else self.see(rows, times, labels)
         known = np.flatnonzero(labels != UNKNOWN)
         if len(known):
@@ -112,7 +118,7 @@ class Pipeline(Storable):
         return seen._replace(votes=votes)
 
     def answer(self, seen: Seen, needs_probabilities: bool = True) -> Answers:
-        """The learner's own. Before anything is learned, all classes are equally likely."""
+        """The learner's own answers. Before anything is learned, all classes are equally likely."""
         if not self.is_trained:
             return blind_answers(self.estimator, len(seen.rows), len(self.classes))
         if seen.votes is not None:
@@ -139,7 +145,7 @@ class Pipeline(Storable):
         return np.concatenate([numbers, history], axis=1, dtype=numbers.dtype)
 
     def session(self) -> contextlib.AbstractContextManager[Any]:
-        """A torch learner brings the settings and generators under which it ran. A run has set them already."""
+        """The context for a torch learner's settings and generators. A run has set them already."""
         return self.estimator.session() if hasattr(self.estimator, "session") else contextlib.nullcontext()
 
     def _fit(self, seen: Seen, labels: np.ndarray, samples: np.ndarray | None) -> None:

@@ -103,7 +103,7 @@ class Predictor(Storable):
         decision: Decision | None = None,
         history: bool | None = False,
     ) -> "Predictor":
-        """A run has read all its data, so its columns are decided."""
+        """A predictor for a run, which has read all its data and so has decided its columns."""
         predictor = Predictor(estimator, decision=decision, history=history)
         predictor._read_by(reader)
         predictor._early = None
@@ -130,7 +130,7 @@ class Predictor(Storable):
     @property
     def classes_(self) -> np.ndarray:
         classes = self.pipeline.classes
-        return classes.named(np.arange(len(classes)))
+        return classes.names_at(np.arange(len(classes)))
 
     @property
     def decision(self) -> Decision | None:
@@ -142,7 +142,7 @@ class Predictor(Storable):
 
     @property
     def schema(self) -> Schema | None:
-        """By which it reads a table's rows."""
+        """The schema by which it reads a table's rows."""
         return self.reader.schema if isinstance(self.reader, TableReader) else None
 
     @property
@@ -206,7 +206,7 @@ class Predictor(Storable):
             pipeline = self.pipeline
             pipeline.decider.check(pipeline.classes, NAME_IT)
             own = self._answer(rows)
-            return pipeline.classes.named((pipeline.decide(own) if self.decision else own).prediction)
+            return pipeline.classes.names_at((pipeline.decide(own) if self.decision else own).prediction)
 
     @worded(_by_a_schema)
     def predict_proba(self, rows: Any) -> pd.DataFrame:
@@ -264,7 +264,7 @@ class Predictor(Storable):
         return answers
 
     def _learn(self, batch: Any, classes: Classes, positions: np.ndarray, labels: Any) -> None:
-        """Rows that are refused change nothing."""
+        """Learn a batch. If its rows are refused, nothing changes."""
         if isinstance(batch, Cells) and (early := self._early):
             known = np.flatnonzero(positions != UNKNOWN)
             labelled, schema = early.reviewed(batch.take(known), positions[known], classes, labels)
@@ -310,7 +310,7 @@ class Predictor(Storable):
         self._early = None if early.is_over else early
 
     def _note(self, batch: Any, ids: list[str] | None, labels: np.ndarray | None, is_timed: bool = False) -> None:
-        """Rows that are no table have no columns to decide."""
+        """Record the call while the columns are undecided. Rows that are no table end that state."""
         if (early := self._early) and isinstance(batch, Cells | None):
             early.note(batch, ids, labels, is_timed)
         if early and (early.is_over or not isinstance(batch, Cells | None)):

@@ -32,7 +32,7 @@ class TableReader(Storable):
 
     @staticmethod
     def of(schema: Schema, encoder: Any) -> "TableReader":
-        """Without an encoder, the words of a text are hashed."""
+        """A reader for this schema. Without an encoder, the words of a text are hashed."""
         encoder = encoder or (HashedWords() if schema.of_kind("text") else None)
         return TableReader(schema, Embedding(encoder) if encoder else None)
 
@@ -47,7 +47,7 @@ class TableReader(Storable):
         return table.with_embedded(self.embedding.of_all(texts.__getitem__, len(texts), TEXTS_AT_ONCE))
 
     def times(self, rows: Any) -> np.ndarray | None:
-        """In seconds, with NaN where a row has none."""
+        """The rows' times in seconds, with NaN where a row has none."""
         if not (column := self.schema.with_role("time")):
             return None
         if not isinstance(rows, Cells) or rows.find(column.name) is None:
@@ -56,7 +56,7 @@ class TableReader(Storable):
         return dates.seconds(column.times(rows, self.schema.index(rows, "time")))
 
     def label_times(self, rows: Any) -> np.ndarray | None:
-        """None unless the rows have both times."""
+        """When the labels arrived, in seconds. None unless the rows have both times."""
         columns = self.schema.with_role("time"), self.schema.with_role("label time")
         if not isinstance(rows, Cells) or not all(one and rows.find(one.name) is not None for one in columns):
             return None
@@ -66,7 +66,7 @@ class TableReader(Storable):
         return None if times is None else dates.seconds(times)
 
     def _cells(self, rows: Any) -> Cells:
-        """A table of one column also takes that column alone."""
+        """The rows as cells. A table of one column also takes that column alone."""
         first = self.schema.features[0]
         if first.name == ARRAY and first.format == LIST and ARRAY not in getattr(rows, "names", ()):
             raise InputError(f"The predictor learned from arrays. Give one of the shape (rows, {first.width}).")
@@ -77,7 +77,7 @@ class TableReader(Storable):
         raise InputError(f"Give the rows as a DataFrame with columns such as {first.name!r}.")
 
     def _vectors(self, rows: Any) -> Table:
-        """An array has no names, so it is taken only for a table of numbers alone, in that table's order."""
+        """An array as a table. It has no names, so the table must hold only numbers, in the same order."""
         columns = self.schema.features
         if any(column.kinds != ("number",) for column in columns):
             raise InputError(f"Give the rows as a DataFrame with columns such as {columns[0].name!r}, not as an array.")
@@ -117,7 +117,7 @@ class ImageReader(Storable):
         return list(map(images.open_image, rows)) if images.are_photos(rows) else images.as_photos(self._pixels(rows))
 
     def _pixels(self, rows: Any) -> np.ndarray:
-        """Fractions from 0 to 1 are scaled already."""
+        """The scaled pixels. Fractions from 0 to 1 are taken as scaled already."""
         if images.are_photos(rows):
             return images.scaled(
                 images.in_shape(images.pixels_of(rows, self.shape[0] == 1, self.size), self.shape), 255
@@ -164,7 +164,7 @@ def _is_one_row(cells: pd.Series, reader: RowReader | None) -> bool:
 
 
 def reader_for(rows: Any, encoder: Any) -> RowReader:
-    """For rows like these, which are no table."""
+    """A reader for rows like these, which are no table."""
     embedding = Embedding(encoder) if encoder else None
     rows = rows if hasattr(rows, "ndim") and not isinstance(rows, pd.Series) else list(rows)
     is_text = isinstance(rows[0], str)

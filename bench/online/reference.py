@@ -14,7 +14,7 @@ LONGEST_GAP = 500  # of a class's rows, between two that are kept
 
 
 class Reference(Storable):
-    """Equally many of each class, since a few rows at random would often hold none of a rare one.
+    """Equally many rows of each class, since a few at random would often hold none of a rare one.
 
     A class's rows are kept at gaps that widen with the stream. So they span its latest part, and need no random number.
     """
@@ -35,7 +35,7 @@ class Reference(Storable):
                 self.kept[label] += 1
 
     def rows(self) -> Seen | None:
-        """The classes take turns."""
+        """The reference rows, taken from the classes in turn."""
         slots = [
             A_CLASS * at + age for age in range(A_CLASS) for at, label in enumerate(self.next) if age < self.kept[label]
         ]

@@ -9,7 +9,7 @@ ROWS_AT_ONCE = 10  # as in a run
 
 
 def arrivals_of(times: np.ndarray, label_times: np.ndarray, earliest: np.ndarray) -> np.ndarray:
-    """For rows in time order. A label counts from the first row that is later than it, and from `earliest` on."""
+    """For rows in time order: how many have passed when each label arrives, and at least `earliest`."""
     passed = np.searchsorted(times, label_times, side="right")
     return np.where(np.isnan(label_times), NEVER, np.maximum(earliest, passed))
 

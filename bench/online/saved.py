@@ -5,10 +5,12 @@ import io
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from filelock import FileLock
 
 from bench.core.codec import Reader, Writer
 from bench.core.errors import InputError, is_out_of_memory
@@ -17,7 +19,6 @@ from bench.core.store import DAMAGE, Arrays
 from bench.online.format_1 import Format1Reader
 
 FORMAT = 2
-_THIS_PROCESS = uuid.uuid4().hex  # a process id would not do: a container that starts again gets the same
 ZIP_START = b"PK\x03\x04"
 MARK = "skewbench_predictor_format"
 File = str | os.PathLike[str] | IO[bytes]
@@ -50,14 +51,12 @@ def write(arrays: dict[str, np.ndarray], file: File) -> None:
 
 
 def _replace(file: Path, content: bytes) -> None:
-    """The file holds training rows, so the draft has its permissions before it has any content."""
+    """Replace the file atomically. It holds training rows, so the draft gets its permissions before any content."""
     earlier = file.stat() if file.exists() else None
-    draft = file.parent / f".{digest(file.name)}.{_THIS_PROCESS}.{uuid.uuid4().hex}"
     if earlier and not file.is_file():  # a device or a pipe cannot be replaced
         file.write_bytes(content)
         return
-    _remove_stale_drafts(file)
-    try:
+    with _draft_of(file) as draft:
         draft.touch(0o600 if earlier else 0o666)
         with draft.open("wb") as opened:
             if earlier:
@@ -72,16 +71,29 @@ def _replace(file: Path, content: bytes) -> None:
                 shutil.copyfile(draft, file)
                 return
         draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
-def _remove_stale_drafts(file: Path) -> None:
-    """Remove what another process has left when it was killed while it saved this file."""
-    for draft in file.parent.glob(f".{digest(file.name)}.*"):
-        if draft.name.split(".")[2] != _THIS_PROCESS:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+@contextlib.contextmanager
+def _draft_of(file: Path) -> Iterator[Path]:
+    """A path for a draft. Each draft has a lock, so one that nobody holds was left by a save that was killed."""
+    for lock in file.parent.glob(f".{digest(file.name)}.*.lock"):
+        with contextlib.suppress(OSError), _held(lock):  # a lock that is held raises Timeout, an OSError
+            pass
+    with _held(file.parent / f".{digest(file.name)}.{uuid.uuid4().hex}.lock") as draft:
+        yield draft
+
+
+@contextlib.contextmanager
+def _held(lock: Path) -> Iterator[Path]:
+    """Hold a draft's lock, and remove both afterwards."""
+    lock.parent.stat()  # filelock would make a missing folder
+    with FileLock(lock, blocking=False):
+        try:
+            yield lock.with_suffix(".draft")
+        finally:
+            for path in (lock.with_suffix(".draft"), lock):
+                with contextlib.suppress(OSError):
+                    path.unlink()
 
 
 def read(file: File, trusted: bool) -> Any:

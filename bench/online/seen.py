@@ -32,14 +32,14 @@ class Seen(NamedTuple):
 
 
 class Store(Storable):
-    """It grows with the highest slot. Votes for a class that came later are 0."""
+    """Rows in numbered slots. It grows with the highest slot, and votes for a class that came later are 0."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
         self.columns: tuple[Column, ...] | None = None  # of a table
 
     def __getstate__(self) -> dict[str, Any]:
-        """The codec would take ten times as long over each word."""
+        """The words are saved as JSON, which is ten times as fast as the codec."""
         state: dict[str, Any] = {"arrays": dict(self.arrays), "columns": self.columns}
         if (words := self.arrays.get("categories")) is not None:
             codes, distinct = pd.factorize(words.ravel())

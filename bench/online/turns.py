@@ -9,7 +9,7 @@ _learning: ContextVar["Turns | None"] = ContextVar("learning", default=None)
 
 
 class Turns:
-    """`with turns:` is a short turn, in which the state may be read and changed."""
+    """A predictor's lock. `with turns:` is a short turn, in which the state may be read and changed."""
 
     def __init__(self) -> None:
         self._state, self._queue, self._learner = threading.Lock(), threading.Lock(), threading.Lock()
@@ -30,7 +30,7 @@ class Turns:
 
 @contextlib.contextmanager
 def aside() -> Iterator[None]:
-    """For slow work that changes nothing which an answer reads. Outside a long turn it does nothing."""
+    """Release the lock for slow work that changes nothing which an answer reads. Only a long turn does so."""
     if not (turns := _learning.get()):
         yield
         return
@@ -49,7 +49,7 @@ def let_answers_pass() -> None:
 
 
 def undisturbed() -> contextlib.AbstractContextManager[None]:
-    """For a part of a long turn in which the state cannot answer."""
+    """Keep the lock throughout, for a part of a long turn in which the state cannot answer."""
     return _as_learner(None)
 
 

@@ -1,7 +1,5 @@
 """What a report opens with: which method leads, by how much, how sure that is, and which class suffers."""
 
-import math
-
 import pandas as pd
 
 from bench.metrics.ranks import ALPHA, ranks
@@ -9,12 +7,12 @@ from bench.metrics.registry import METRICS
 from bench.report.document import number, p_values, plus_minus
 from bench.report.intervals import digits, means, spoken
 from bench.report.latest import LATEST, is_latest
-from bench.report.paired import POOLED, by_seed, tested
+from bench.report.paired import POOLED, by_seed, corrected_lead, rows_of_pair, tested
 from bench.report.results import Tables
 from bench.report.scenario import scenario
 from bench.report.sections.ranks import Board
 from bench.report.weakest import suffering
-from bench.tables.cells import some
+from bench.tables.cells import listing
 
 MOST_SETTINGS = 6
 RANKING = "pr_auc"  # with two classes, it judges the scores apart from the cut that makes predictions of them
@@ -59,7 +57,7 @@ def _unscored(results: Tables) -> list[str]:
     for name, runs in results.finished.groupby("data_set", sort=False):
         supports = _supports(results, runs)
         if classes := supports.index[supports == 0].tolist():
-            found.append(f"{some(classes)} in {name}")
+            found.append(f"{listing(classes)} in {name}")
     if not found or not results.data_is_sample:
         return []
     return [f"No figure covers a class without scored rows: {'; '.join(found)}."]
@@ -125,9 +123,7 @@ def _lead(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame, metric: str,
         return f"{leader} and {second} tie at {score}."
     if gap.mean * (scores[leader] - scores[second]) < 0:
         return f"{leader} has the best mean, {score}, but is {by} behind {second} on the seeds that both finished."
-    listed = _listed(pairs, runs["setting"].iloc[0], leader, second) if metric == results.metric else pairs[:0]
-    # The two best were picked from all pairs, so a pair that the table lacks is corrected for all of them.
-    p = listed["p_holm"].iloc[0] if len(listed) else gap.p * math.comb(len(scores), 2)
+    p = corrected_lead(results, pairs, runs, metric, (leader, second), gap.p)
     return f"{leader} {verb} {score}, {by} ahead of {second}. {_sure(p, obstacle)}"
 
 
@@ -151,10 +147,6 @@ def _mean_ranking(ranking: pd.Series, leader: str) -> str:
     names = list(dict.fromkeys([ranking.index[0], *[leader] * (leader in ranking), *ranking.index]))[:2]
     scores = " and ".join(number(ranking[name]) + f" for {name}" * bool(name) for name in names)
     return f"Where there are two classes, the mean {spoken(RANKING)} is {scores}."
-
-
-def _listed(pairs: pd.DataFrame, within: str, *both: str) -> pd.DataFrame:
-    return pairs[(pairs["within"] == within) & pairs["compared"].isin(both) & pairs["baseline"].isin(both)]
 
 
 def _sure(p: float, obstacle: str = "") -> str:
@@ -181,7 +173,7 @@ def _of_many_settings(results: Tables, runs: pd.DataFrame, pairs: pd.DataFrame) 
                 f"{len(scores)} settings."
             )
         rival = _best_first(results, scores.drop(columns=leader).mean()).index[0]
-        for pair in _listed(pairs, POOLED, leader, rival).dropna(subset="p_holm").itertuples():
+        for pair in rows_of_pair(pairs, POOLED, leader, rival).dropna(subset="p_holm").itertuples():
             gap = plus_minus([pair.difference], [pair.ci95], shown, signed=True)[0]
             text += f" Over all, {pair.compared} minus {pair.baseline} is {gap} (p = {p_values([pair.p_holm])[0]})."
     sentences = [NO_WINNER * _is_disputed(ranking, leader), text, _mean_ranking(ranking, leader)]

@@ -72,7 +72,8 @@ def unnamed_differences(results: Tables) -> pd.DataFrame:
             table = table.drop(columns=[c for c in own if table.groupby(group)[c].nunique().max() < 2])
     by_setting = table.groupby(runs["setting"].to_numpy())
     differs = by_setting.nunique().max() > 1
-    table = table[[column for column in table if differs[column] and column not in results.method_axes]]
+    is_named = table.eq(table.index, axis=0).all()  # as the learner is by method=grove
+    table = table[[name for name in table if differs[name] and not is_named[name] and name not in results.method_axes]]
     alike = table[~table.reset_index().duplicated().to_numpy()]
     return alike if alike.index.is_unique else table.set_axis(runs["label"])  # by setting only where that matters
 

@@ -165,7 +165,8 @@ def _write_table(table: TableSection, source: str, folder: Path) -> None:
 
 def _draw_all(figures: list[Figure], folder: Path, processes: int) -> None:
     """Draw the figures in forked processes, which share the work without importing anything again."""
-    count = max(min(processes, len(figures)), 1) if sys.platform == "linux" else 1
+    can_fork = processes > 1 and sys.platform == "linux"
+    count = max(min(2 * processes, len(figures)), 1) if can_fork else 1  # figures differ in cost; the cores even it out
     shares = [figures[first::count] for first in range(count)]
     fork = multiprocessing.get_context("fork" if count > 1 else None)
     helpers = [fork.Process(target=_draw, args=(share, folder), daemon=True) for share in shares[1:]]

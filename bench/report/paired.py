@@ -1,6 +1,7 @@
 """Comparisons of two runs that share a seed, and so their stream."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,23 @@ def paired(results: Tables) -> pd.DataFrame:
     table = table.astype({"seeds": int, "difference": float, "ci95": float, "p": float})
     table.insert(len(columns) - 1, "p_holm", holm(table["p"].to_numpy()))
     return table
+
+
+def rows_of_pair(pairs: pd.DataFrame, within: str, *both: str) -> pd.DataFrame:
+    return pairs[(pairs["within"] == within) & pairs["compared"].isin(both) & pairs["baseline"].isin(both)]
+
+
+def corrected_lead(
+    results: Tables, pairs: pd.DataFrame, runs: pd.DataFrame, metric: str, both: Pair, p: float
+) -> float:
+    """The corrected p of the two best methods of one setting's runs: that of paired.csv, if it has them.
+
+    Otherwise it is Bonferroni's for all pairs, since the two were picked from all.
+    """
+    listed = rows_of_pair(pairs, runs["setting"].iloc[0], *both)
+    if metric == results.metric and len(listed):
+        return listed["p_holm"].iloc[0]
+    return np.minimum(p * math.comb(runs.dropna(subset=metric)["variant"].nunique(), 2), 1)
 
 
 def by_seed(runs: pd.DataFrame, name: str, metric: str) -> dict[str, dict[int, Score]]:

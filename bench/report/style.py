@@ -1,6 +1,7 @@
 """The look that all figures share, and the three kinds of plot that most of them are."""
 
 import contextlib
+import io
 import math
 import warnings
 from collections.abc import Iterator
@@ -76,6 +77,16 @@ def _diverging_palette() -> Any:
     import seaborn
 
     return seaborn.color_palette("vlag_r", as_cmap=True)
+
+
+def warm_up() -> None:
+    """Load now what the figures would."""
+    _diverging_palette()
+    with style():
+        for kind in ("png", "pdf"):
+            figure = Figure((1, 1))
+            figure.text(0, 0, "0")
+            figure.savefig(io.BytesIO(), format=kind)
 
 
 def heat_map(

@@ -21,6 +21,7 @@ from bench.sweep.plan import Problem, Run, Sweep
 from bench.sweep.tracking import Tracking
 from bench.sweep.workers.pool import START_METHOD
 from bench.sweep.workers.runner import Runner
+from bench.sweep.workers.start import needs_torch
 
 MOST_PROBLEMS_SHOWN = 50
 FAILURES = "failures"
@@ -37,13 +38,17 @@ def conduct(sweep: Sweep, command: str, report: bool = True, announce: Callable[
     """Train and report a sweep. `announce` gets the answer and the main tables before the figures are drawn."""
 
     def import_the_report() -> None:
-        """Import it now, while the workers import torch, since that takes a second."""
         if report:
             importlib.import_module("bench.report.build").check_extras(sweep.report["extras"])
 
+    def prepare_the_report() -> None:
+        import_the_report()
+        if report and needs_torch(sweep):  # its import leaves time to spare
+            importlib.import_module("bench.report.style").warm_up()
+
     tracking = Tracking(sweep)
     with Runner(sweep, not sweep.launcher, tracking.send) as runner, contextlib.ExitStack() as claimed:
-        runs = runner.identify(meanwhile=import_the_report)
+        runs = runner.identify(meanwhile=prepare_the_report)
         _check_baseline(sweep, runs)
         if pending := runner.pending(runs):
             runner.start_workers()

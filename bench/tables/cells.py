@@ -1,4 +1,4 @@
-"""A table as it was written, before anything is made of it."""
+"""A table's cells as they were written, before any is interpreted."""
 
 import contextlib
 import functools
@@ -51,19 +51,19 @@ class Cells:
     def find(self, name: str) -> int | None:
         """The column of that name or, failing that, of that name in another letter case or spacing."""
         positions = self._positions
-        found = positions.get((True, name)) or positions.get((False, normal(name)), [])
+        found = positions.get((True, name)) or positions.get((False, comparable_name(name)), [])
         if len(found) > 1:
             raise InputError(f"{self.source} has {len(found)} columns named {name!r}.", remedy="Rename all but one.")
         return found[0] if found else None
 
     def find_all(self, names: tuple[str, ...]) -> list[int | None]:
-        """As `find`, and quick for a header that it has met."""
+        """`find` for several names. The result is cached for each header."""
         return _found(tuple(self.names), names) or list(map(self.find, names))
 
     def index(self, name: str, key: str) -> int:
-        """`key` is the setting that named the column."""
+        """The position of a column, or an error that mentions `key`, the setting that named it."""
         if (found := self.find(name)) is None:
-            cause = f"{self.source} has no column {name!r}; it has {some(self.names)}."
+            cause = f"{self.source} has no column {name!r}; it has {listing(self.names)}."
             raise InputError(cause, Setting("To name another", key, "COLUMN"))
         return found
 
@@ -75,7 +75,7 @@ class Cells:
         return f"{self.source}, {self.unit} {self.rows[row]}, column {self.names[column]!r}"
 
     def take(self, rows: np.ndarray) -> "Cells":
-        """`rows` ascend."""
+        """These rows, which must be in ascending order."""
         if len(rows) == len(self):
             return self
         columns = [[one[row] for row in rows] if isinstance(one, list) else one.take(rows) for one in self.columns]
@@ -86,7 +86,7 @@ class Cells:
         return values[row] if isinstance(values, list) else values[row].as_py()
 
     def codes(self, column: int) -> np.ndarray:
-        """Equal for equal cells."""
+        """A code for each row, equal for equal cells."""
         values = self.columns[column]
         if isinstance(values, list):
             return self.texts(column).codes
@@ -99,11 +99,11 @@ class Cells:
         return bool(pa.types.is_nested(values.type))
 
     def in_arrow(self) -> "Cells":
-        """Quicker to examine as a whole."""
+        """With Arrow's columns, which are quicker to examine as a whole."""
         return replace(self, columns=list(map(in_arrow, self.columns)))
 
     def distinct(self, column: int, rule: Callable[[Any], Any]) -> tuple[list[Any], np.ndarray | slice]:
-        """What the rule makes of the column's different cells, and where each row's is among those."""
+        """Apply `rule` to each distinct cell of a column. Returns the results, and each row's position among them."""
         values, found = self.columns[column], []
         if isinstance(values, list) or self.holds_lists(column):
             cells, codes = values if isinstance(values, list) else values.to_pylist(), slice(None)
@@ -124,12 +124,12 @@ class Cells:
         return np.array(found, dtype=kind)[codes]
 
     def texts(self, column: int) -> pd.Categorical:
-        """An empty cell is missing."""
+        """The column as text, with empty cells missing."""
         found, codes = self.distinct(column, text_of)
-        return named(np.arange(len(found))[codes], found)
+        return categorical_from(np.arange(len(found))[codes], found)
 
     def strings(self, column: int) -> pa.Array:
-        """As `texts`, for a column of ids, where a million cells differ."""
+        """As `texts`, but as an Arrow array, which suits a million distinct ids."""
         values = self.columns[column]
         if not isinstance(values, list) and (is_text(values) or pa.types.is_integer(values.type)):
             return pc.utf8_trim_whitespace(values.cast(pa.string())).fill_null("").combine_chunks()
@@ -141,7 +141,7 @@ class Cells:
         return self.read(column, lambda cell: number_of(cell, form), float)
 
     def plain_numbers(self, column: int, form: str) -> np.ndarray | None:
-        """What `number_of` would give, a hundred times as fast. None where it may differ."""
+        """A fast path for `numbers`. None where it could differ from `number_of`."""
         values = self.columns[column]
         if isinstance(values, list) or form not in PLAIN_FORMATS:
             return None
@@ -157,7 +157,7 @@ class Cells:
         return _cast(values, pa.float64())
 
     def whole_numbers(self, column: int) -> np.ndarray | None:
-        """Exactly, where a float would round nanoseconds. None unless every cell has one."""
+        """The column as exact integers, since floats would round nanoseconds. None unless every cell has one."""
         values = in_arrow(self.columns[column])
         if isinstance(values, list) or values.null_count or not (is_text(values) or pa.types.is_integer(values.type)):
             return None
@@ -169,7 +169,7 @@ class Cells:
         return self.read(column, lambda cell: dates.microseconds_of(cell, form), np.int64).view("datetime64[us]")
 
     def plain_timestamps(self, column: int, form: str) -> np.ndarray | None:
-        """What `microseconds_of` would give, a hundred times as fast. None where it may differ."""
+        """A fast path for `timestamps`. None where it could differ from `microseconds_of`."""
         values = self.columns[column]
         if isinstance(values, list):
             return None
@@ -182,7 +182,7 @@ class Cells:
 
 
 def in_arrow(values: Any) -> Values:
-    """Cells that have no one type stay as they are."""
+    """The values as an Arrow column, or as a list if they are of several types."""
     if isinstance(values, list | pd.Series):
         try:
             values = pa.array(values, from_pandas=True)
@@ -211,24 +211,24 @@ def _cast(values: pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
 
 @functools.lru_cache(maxsize=64)
 def _positions(names: tuple[str, ...]) -> dict[tuple[bool, str], list[int]]:
-    """By whether a name is exact, and the name."""
+    """The positions of each name: under (True, name) as it is written, and under (False, name) normalised."""
     positions: dict[tuple[bool, str], list[int]] = {}
     for position, name in enumerate(names):
         positions.setdefault((True, name), []).append(position)
-        positions.setdefault((False, normal(name)), []).append(position)
+        positions.setdefault((False, comparable_name(name)), []).append(position)
     return positions
 
 
 @functools.lru_cache(maxsize=64)
 def _found(present: tuple[str, ...], wanted: tuple[str, ...]) -> list[int | None] | None:
-    """None unless each name is there once, exactly."""
+    """The position of each wanted name. None unless each is present once, in its exact spelling."""
     known = _positions(present)
     found = [known.get((True, name), []) for name in wanted]
     return [positions[0] for positions in found] if set(map(len, found)) == {1} else None
 
 
-def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
-    """Equal names become one category, and unused ones none. A code of −1 and an empty name are missing."""
+def categorical_from(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
+    """A Categorical from codes and their names. Equal names merge, and a code of −1 or an empty name is missing."""
     is_used = np.zeros(len(names) + 1, dtype=bool)
     is_used[codes] = True
     kept = [name if name and used else None for name, used in zip(names, is_used.tolist(), strict=False)]
@@ -236,10 +236,10 @@ def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(categories, dtype=object))
 
 
-def normal(name: str) -> str:
-    """Column names match whatever their letter case and spacing."""
+def comparable_name(name: str) -> str:
+    """The form in which column names are compared: without letter case, and with one space between words."""
     return " ".join(name.replace("_", " ").replace("-", " ").split()).casefold()
 
 
-def some(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:30]) for name in names[:8]) + (", ..." if len(names) > 8 else "")

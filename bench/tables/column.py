@@ -1,4 +1,4 @@
-"""One line of a schema, and the reading of a column by it."""
+"""One column of a schema, and how its cells are read."""
 
 import contextlib
 import math
@@ -58,7 +58,7 @@ class Column(Storable):
         return cells.numbers(index, self.format_of("number")) if whole is None else whole
 
     def _part(self, cell: Any, wanted: Kind) -> Any:
-        """A gap, unless the cell is of the wanted kind."""
+        """The cell's value if it is of the wanted kind, and otherwise a gap."""
         for kind in self.mixed:
             with contextlib.suppress(ValueError):
                 if kind == "category":

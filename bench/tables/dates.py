@@ -28,7 +28,7 @@ FILLER = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|
 
 
 def microseconds_of(cell: Any, form: str = ISO) -> int:
-    """Since 1970, and NO_TIME for a gap. A time without a zone is in UTC.
+    """The cell's time in microseconds since 1970, or NO_TIME for a gap. A time without a zone is in UTC.
 
     >>> np.datetime64(microseconds_of("1/2/24 6:00 PM", DAY_FIRST), "us").item().isoformat()
     '2024-02-01T18:00:00'
@@ -63,7 +63,7 @@ def day_and_clock(text: str) -> tuple[str, int]:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _day(text: str, form: str) -> int | None:
-    """A day that can be read in one way only needs no format, unless the format says otherwise."""
+    """The start of the day, in microseconds. A date that has only one reading is accepted in any format."""
     for pattern in (form, "%m/%Y") if re.fullmatch(r"\d+\.\d+", text) else (form, *UNAMBIGUOUS):  # 1234.5 is no month
         if (day := day_in_format(text, pattern)) is not None:
             return day
@@ -75,7 +75,7 @@ def _day(text: str, form: str) -> int | None:
 
 @functools.lru_cache(maxsize=1 << 16)
 def day_in_format(text: str, form: str) -> int | None:
-    """Whatever marks separate the parts, and with a closing year of two digits or four."""
+    """The start of the day in this format, or None. Separators are free, and a last year has two digits or four."""
     words = re.findall(r"[a-z]+|\d+", re.sub(MONTH, r"\1", FILLER.sub("", text.lower())))
     parts = re.findall(r"(?:%[a-zA-Z])+", form.replace("%B", "%b"))
     if len(parts) == 3 and len(words) == 1 and len(words[0]) in (7, 8):
@@ -100,5 +100,5 @@ def _since_1970(time: dt.datetime) -> int:
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
-    """Since 1970, with NaN for a gap. Times that are numbers stay as they are."""
+    """The times in seconds since 1970, with NaN for a gap. Times that are numbers stay as they are."""
     return (times - np.datetime64(0, "s")) / np.timedelta64(1, "s") if times.dtype.kind == "M" else times * 1.0

@@ -37,7 +37,7 @@ def are_photos(rows: Any) -> bool:
 
 
 def pixels_of(photos: Sequence[Photo], is_grey: bool, size: int | None) -> np.ndarray:
-    """As (images, channels, height, width)."""
+    """The photos as an array of (images, channels, height, width)."""
     images = [open_image(photo, size).convert("L" if is_grey else "RGB") for photo in photos]
     if len({image.size for image in images}) > 1:
         raise InputError("The images differ in size. Give them all the size of those that were learned.")
@@ -51,7 +51,7 @@ def channels_first(images: np.ndarray) -> np.ndarray:
 
 
 def in_shape(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """From flat rows, or from images with their channels first, last or left out."""
+    """The images in this shape, from flat rows or with their channels first, last or left out."""
     given = images.shape
     if images.ndim == 2 and images.shape[1] == math.prod(shape):
         return images.reshape(-1, *shape)
@@ -69,7 +69,7 @@ def scaled(raw: np.ndarray, divisor: float) -> np.ndarray:
 
 
 def as_photos(images: np.ndarray) -> list[Image.Image]:
-    """From values between 0 and 1."""
+    """Pillow images, from values between 0 and 1."""
     if images.shape[1] not in (1, 3) or images.min() < 0 or images.max() > 1:
         raise InputError("encoder=image needs grey or RGB images, in 8 bits or from 0 to 1. Save them so.")
     pixels = np.rint(255 * images).astype(np.uint8).transpose(0, 2, 3, 1)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError, Setting
-from bench.tables.cells import named
+from bench.tables.cells import categorical_from
 from bench.tables.values import GAPS, as_number, folded
 
 KNOWN_SPELLINGS = {"yes": "yes", "no": "no", "true": "1", "false": "0"}  # in any letter case
@@ -47,10 +47,10 @@ class LabelRule(Storable):
         return {label: usual[self.key(label)] for label in counts}
 
     def read(self, labels: pd.Categorical) -> pd.Categorical:
-        """By the names of their classes, and missing where they have not arrived."""
+        """The labels by the names of their classes. Those that have not arrived are missing."""
         counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
         names = self.names(dict(zip(labels.categories, counts.tolist(), strict=True)))
-        return named(labels.codes, list(names.values()))
+        return categorical_from(labels.codes, list(names.values()))
 
     def check(self, labels: Iterable[str], place: str) -> None:
         """Ask where these labels can be read in two ways."""
@@ -76,12 +76,12 @@ class LabelRule(Storable):
 
 
 def _is_initials(label: str) -> bool:
-    """As NA is for North America."""
+    """Whether the label is an abbreviation in capitals, as NA is for North America."""
     return label.isalpha() and label.isupper() and 2 <= len(label) <= 5 and label.lower() not in KNOWN_SPELLINGS
 
 
 def likeness(label: str) -> str | Decimal:
-    """Equal for names that differ only in letter case or in how a number is spelled. They may still be two classes."""
+    """A key that is equal for names that differ only in letter case, or in how a number is spelled."""
     digits = label.replace(",", ".")
     return folded(label) if as_number(digits) is None else Decimal(digits)
 

@@ -14,7 +14,7 @@ from bench.core.codec import Storable
 from bench.core.errors import InputError, Problems, Setting, worded
 from bench.core.limits import check_file
 from bench.tables import schema_file
-from bench.tables.cells import Cells, FileFormat, some
+from bench.tables.cells import Cells, FileFormat, listing
 from bench.tables.column import Column, Kind, Role
 from bench.tables.formats.files import read_file
 from bench.tables.formats.frames import as_cells
@@ -82,7 +82,7 @@ class Schema(Storable):
 
     @staticmethod
     def given(schema: "Schema | str | os.PathLike[str] | None") -> "Schema | None":
-        """Wherever a schema is taken, so is its file."""
+        """The schema, loaded first if it is a path."""
         if not isinstance(schema, Schema | str | os.PathLike | None):
             raise InputError(f"A {type(schema).__name__} is no schema.", remedy="Give a bench.Schema, or its file.")
         return Schema.load(schema) if isinstance(schema, str | os.PathLike) else schema
@@ -134,7 +134,7 @@ class Schema(Storable):
         return cells.texts(self.index(cells, role))
 
     def times(self, cells: Cells, role: Role = "time", gaps: bool = False) -> np.ndarray | None:
-        """Numbers or datetime64. With `gaps`, some may be NaN or NaT."""
+        """The column of that role, as numbers or datetime64. With `gaps`, some may be NaN or NaT."""
         if not (column := self.with_role(role)):
             return None
         times = column.times(cells, index := self.index(cells, role))
@@ -144,7 +144,7 @@ class Schema(Storable):
         return times
 
     def label_times(self, cells: Cells) -> np.ndarray | None:
-        """Where labels have a date alone, and midnight would be before some of their rows, the day's end counts."""
+        """When each label arrived. Dates without a clock mean the day's end, if midnight would precede their rows."""
         if (times := self.times(cells, "label time", gaps=True)) is None:
             return None
         row_times = self.times(cells)
@@ -176,7 +176,7 @@ class Schema(Storable):
         return tuple(column.name for column in self.features)
 
     def _complete(self, cells: Cells) -> Cells:
-        """With gaps, or a sparse file's zeros, in the columns that may be absent."""
+        """The cells with the optional columns that they lack, filled with gaps or with a sparse file's zeros."""
         found = cells.find_all(self._feature_names)
         if not set(cells.names).issuperset(self._feature_names):  # `t` is no spelling of `T` where both are columns
             taken = {column.name for column in self.columns}
@@ -188,7 +188,7 @@ class Schema(Storable):
         is_foreign = len(absent) == len(found) and cells.absent == "gap" and cells.names
         if lacking := [one.name for one in absent if is_foreign or not (one.optional or cells.absent)]:
             raise InputError(
-                f"{cells.source} has no column {some(lacking)}.",
+                f"{cells.source} has no column {listing(lacking)}.",
                 Setting("If it is no feature", "ignore", lacking[:8]),
                 remedy="Add it, with empty cells if it is not known.",
             )
@@ -222,7 +222,7 @@ class Schema(Storable):
         )
 
     def _plain_numbers(self, cells: Cells) -> np.ndarray | None:
-        """A few rows of Python's numbers need no rule, and a wide row would wait for it."""
+        """A fast path for a few rows of Python numbers, which need no parsing. None for anything else."""
         columns = [cells.columns[index] for index in cells.find_all(self._plain_names) if index is not None]
         if set(map(type, columns)) == {list} and set(map(type, itertools.chain(*columns))) <= {float, int}:
             return np.ascontiguousarray(np.array(columns, dtype=float).T)
@@ -234,7 +234,7 @@ def _is_another(name: str, wanted: str, taken: set[str]) -> bool:
 
 
 def cells_of(rows: Any, keys: Keys, known: Schema | None = None) -> Cells:
-    """Of a file or a frame. A file's header is the first line that has the label's column, where that is named."""
+    """The cells of a file or a frame. A file's header is the first line with the label's column, if that is named."""
     if not isinstance(rows, str | os.PathLike):
         return as_cells(rows)
     listed = known and next(iter([*known.features, *known.columns]), None)

@@ -66,7 +66,7 @@ def _built(kind: Any, entry: Any, place: str, **given: str) -> Any:
 
 
 def _column(name: str, entry: Any, place: str) -> Column:
-    """Whoever changes a column's kind need not remove what went with the former one."""
+    """One column of the file. Entries that do not fit its kind are dropped, so that a user can just edit the kind."""
     column = _built(Column, entry, place, name=name)
     owners = [kind for kind, formats in FORMATS.items() if column.format in formats]
     owners += ["timestamp"] if "%" in (column.format or "") else []

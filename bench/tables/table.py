@@ -14,7 +14,7 @@ ARRAY = "x"  # the name of an array's one column
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Each block has the shape (rows, values), in the order of `columns`."""
+    """The features in blocks by kind. Each has the shape (rows, values), in the order of `columns`."""
 
     columns: tuple[Column, ...]
     numbers: np.ndarray  # NaN where missing
@@ -45,7 +45,7 @@ class Table:
         return [column for column in self.columns if kind in column.kinds for _ in range(column.width)]
 
     def single_columns(self) -> Iterator[tuple[Column, np.ndarray]]:
-        """Those of one kind and one value a row."""
+        """The columns that have one kind and one value a row, each with its values."""
         blocks: dict[Kind, np.ndarray] = {"number": self.numbers, "category": self.categories}
         blocks["timestamp"] = self.timestamps
         for kind, block in blocks.items():

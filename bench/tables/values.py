@@ -33,7 +33,7 @@ TRUTH = TRUTH_IN_FULL | dict.fromkeys(["y", "t", "1", "1.0"], "yes") | dict.from
 
 
 def text_of(cell: Any) -> str:
-    """As a file would hold the cell. A missing value is empty."""
+    """The cell as a file would hold it. A missing value is empty."""
     if isinstance(cell, bytes):
         cell = cell.decode(errors="backslashreplace")
     if isinstance(cell, str):
@@ -48,7 +48,7 @@ def text_of(cell: Any) -> str:
 
 
 def number_of(cell: Any, form: str = POINT) -> float:
-    """NaN for a gap.
+    """The cell's number in this format, or NaN for a gap.
 
     >>> number_of("1,5", COMMA), number_of("12.5 %", PERCENT), number_of("0:30", CLOCK)
     (1.5, 0.125, 1800.0)
@@ -78,7 +78,7 @@ def as_number(text: str) -> float | None:
 
 
 def category_of(cell: Any, form: str = EXACT) -> str:
-    """The empty word for a gap.
+    """The cell's category in this format, or the empty word for a gap.
 
     >>> category_of("007", CODES), category_of(True, YES_NO), category_of("AaBb", WORDS), category_of("NULL")
     ('7', 'yes', 'AaBb', '')
@@ -104,5 +104,5 @@ def _word(text: str, form: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Without its letter case and a closing full stop."""
+    """The text without its letter case and a closing full stop."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")

@@ -40,10 +40,16 @@ def test_a_river_pipeline_has_probabilities_only_if_its_last_step_has():
 def test_saving_a_predictor_removes_the_draft_of_a_killed_process(tmp_path, monkeypatch):
     predictor = bench.Predictor(bench.Latest()).learn(ROWS.to_numpy(), LABELS.to_numpy())
     with monkeypatch.context() as killed:
-        killed.setattr("bench.online.saved._THIS_PROCESS", "earlier")
-        for step in ("replace", "unlink"):
-            killed.setattr(f"pathlib.Path.{step}", lambda *arguments, **keys: None)
+        for step in ("pathlib.Path.replace", "pathlib.Path.unlink", "os.unlink"):
+            killed.setattr(step, lambda *arguments, **keys: None)
         predictor.save(tmp_path / "iris.skew")
-    assert len(list(tmp_path.glob(".*"))) == 1
+    assert len(list(tmp_path.glob(".*.draft"))) == 1
     predictor.save(tmp_path / "iris.skew")
     assert [file.name for file in tmp_path.iterdir()] == ["iris.skew"]
+
+
+def test_saving_a_predictor_spares_the_draft_of_a_save_that_is_under_way(tmp_path, monkeypatch):
+    first, second = (bench.Predictor(bench.Latest()).learn([[0]], [label]) for label in ("first", "second"))
+    monkeypatch.setattr("os.fsync", lambda _: (monkeypatch.undo(), second.save(tmp_path / "one.skew")))
+    first.save(tmp_path / "one.skew")
+    assert bench.Predictor.load(tmp_path / "one.skew").classes_.tolist() == ["first"]

@@ -15,7 +15,7 @@ from bench.auditing.gate.files import PredictionFiles
 from bench.auditing.gate.predictions import matched, with_parts
 from bench.auditing.gate.result import Audit
 from bench.auditing.gate.verdicts import FELL, INCONCLUSIVE, Rules
-from bench.auditing.outputs import check_outputs, in_folder, some, write_json, write_offsets
+from bench.auditing.outputs import check_outputs, in_folder, listing, write_json, write_offsets
 from bench.auditing.reading import as_flag
 from bench.auditing.scores import Scores
 from bench.core.errors import worded
@@ -100,5 +100,5 @@ def _what_remains(again: Audit) -> str:
     if again.per_slice["flagged"].any():
         fell.append("a slice")
     if fell:
-        return f"a fall is shown in: {some(fell)}"
+        return f"a fall is shown in: {listing(fell)}"
     return "no fall is shown" if again.passed else "no fall is shown, but the update cannot be cleared"

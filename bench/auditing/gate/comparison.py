@@ -1,4 +1,4 @@
-"""Have the changes between two models judged, and gather the verdicts in an audit."""
+"""Test the changes between two models, and gather the verdicts in an audit."""
 
 import logging
 
@@ -43,7 +43,7 @@ def compare_quietly(outcomes: Outcomes, rules: Rules) -> Audit:
         tested = {name: tests for name, tests in tested.items() if name in AREAS}
     whole = counter.accuracy(np.zeros(len(label), dtype=int), counter.known)
     overall, *judged, per_slice = judge(whole, tested, _slices(counter, outcomes), rules)
-    # Unlike a small class, the whole must show that a large fall in the sample is chance.
+    # Unlike a small class, overall accuracy is suspect whenever a large fall is observed and not ruled out.
     overall["suspect"] |= (overall["verdict"] == INCONCLUSIVE) & (overall["change"] < -rules.large)
 
     tests = pd.concat(judged, keys=tested, names=["metric", "position"]).reset_index()
@@ -109,7 +109,7 @@ def _lost_to(outcomes: Outcomes, broken: np.ndarray) -> pd.DataFrame:
 
 
 def _per_class(tests: pd.DataFrame, measured: dict[str, Tests], lost_to: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    """The figures of the first metric that was tested, and the verdict of the class's worst test."""
+    """A row for each class: the figures of the first tested metric, and the verdict of its worst test."""
     recalls = measured["recall"].table
     first = tests[tests["metric"] == tests["metric"][0]].set_index("position")
     worst = worst_first(tests).drop_duplicates("position").set_index("position").reindex(recalls.index)
@@ -118,9 +118,8 @@ def _per_class(tests: pd.DataFrame, measured: dict[str, Tests], lost_to: pd.Data
     table["lost_most_to"] = np.where(table["lost"] > 0, lost_to.idxmax(axis=1), "")
     table[["p", "p_holm"]] = first[["p", "p_holm"]]
 
-    is_wiped = (recalls["after"] == 0) & (recalls["support"] >= WIPED_SUPPORT) & (recalls["lost"] >= WIPED_LOST)
     table["flagged"] = worst["verdict"] == FELL
-    suspect = (worst["suspect"].eq(True) | (is_wiped & (recalls["before"] > rules.threshold))) & ~table["flagged"]
+    suspect = (worst["suspect"].eq(True) | _is_wiped_out(recalls, rules)) & ~table["flagged"]
     table["verdict"] = worst["verdict"].fillna(HELD).mask(suspect, INCONCLUSIVE)
     needed = tests.groupby("position")["needed"].max().reindex(recalls.index)
     table["needed"] = needed.mask(suspect, worst["needed"]).mask(table["flagged"])
@@ -130,8 +129,15 @@ def _per_class(tests: pd.DataFrame, measured: dict[str, Tests], lost_to: pd.Data
     return table.reset_index(drop=True)
 
 
+def _is_wiped_out(recalls: pd.DataFrame, rules: Rules) -> pd.Series:
+    """Whether each class has lost all of its recall. That is suspect even where the test cannot show a fall."""
+    has_lost_all = (recalls["after"] == 0) & (recalls["before"] > rules.threshold)
+    is_too_large_for_chance = (recalls["support"] >= WIPED_SUPPORT) & (recalls["lost"] >= WIPED_LOST)
+    return has_lost_all & is_too_large_for_chance
+
+
 def _at_chance(outcomes: Outcomes, known: np.ndarray, ranks: Tests | None) -> list[str]:
-    """A model whose scores of a rare class all lie below the cut answers like chance, but may rank well."""
+    """Which models are no better than chance. One that never predicts a rare class is not, if it ranks it well."""
     found = []
     for which, own, when in (("old", outcomes.old, "before"), ("new", outcomes.new, "after")):
         if not answers_like_chance(own.label[known], own.prediction[known], len(own.classes)):

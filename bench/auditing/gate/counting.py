@@ -36,7 +36,7 @@ class Outcomes:
 
 
 class Counter:
-    """A table of classes is indexed by their positions in the logs."""
+    """Makes the tests' tables. A table of classes is indexed by their positions in the logs."""
 
     def __init__(self, outcomes: Outcomes, rules: Rules) -> None:
         self._outcomes, self._nulls = outcomes, [rules.threshold / 100, rules.large / 100]
@@ -81,7 +81,7 @@ class Counter:
         return Tests(table, precision, counts, effects).only(support > 0)
 
     def areas(self, compared: Callable[..., tuple[float, float, Influence]]) -> Tests | None:
-        """Under a curve, for each class that has samples and that both models score. Of two classes, for the rarer."""
+        """A test of the area under a curve for each class that both models score. Of two classes, for the rarer."""
         if not (scores := self._outcomes.scores):
             return None
         rows = self.known & scores[0].is_scored & scores[1].is_scored

@@ -15,7 +15,7 @@ RARE = 1 / 3  # a class that is outnumbered two to one is flagged by its rank, n
 
 
 def with_fair_cut(outcomes: Outcomes, rules: Rules) -> Outcomes:
-    """A prediction that was given stands, unless there is a budget."""
+    """Predictions at equal alert rates. Those that the user gave are kept, unless there is a budget."""
     if rules.budget is not None:
         if not outcomes.scores or not _are_binary(outcomes, outcomes.scores):
             raise InputError(
@@ -38,7 +38,7 @@ def with_fair_cut(outcomes: Outcomes, rules: Rules) -> Outcomes:
 
 
 def is_cut_made_up(outcomes: Outcomes, rules: Rules) -> bool:
-    """Whoever asks for recall or precision alone means the cut at 0.5."""
+    """Whether the gate chose the threshold itself. With the metric recall or precision, the user means 0.5."""
     scores = tuple(own for own in outcomes.cut_from if own)
     return bool(scores) and rules.metric not in ("recall", "precision") and _are_binary(outcomes, scores)
 
@@ -49,7 +49,7 @@ def _are_binary(outcomes: Outcomes, scores: tuple[Scores, ...]) -> bool:
 
 
 def _rare_and_common(log: PredictionLog) -> list[int]:
-    """The classes that have samples, the rarest first. Of equal ones, the last."""
+    """The classes that have samples, the rarest first. Ties go to the later class."""
     support = np.bincount(log.label[log.label != UNKNOWN])
     return sorted(np.flatnonzero(support)[::-1].tolist(), key=lambda at: support[at])
 

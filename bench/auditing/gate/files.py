@@ -13,7 +13,7 @@ from bench.auditing.score_columns import list_scores, spread_scores
 from bench.auditing.scores import Scores, as_scores, is_one_score
 from bench.core.errors import InputError
 from bench.metrics.falls.ranking import placements
-from bench.tables.cells import named, normal
+from bench.tables.cells import categorical_from, comparable_name
 from bench.tables.infer.keys import Keys
 from bench.tables.labels import LabelRule
 
@@ -58,7 +58,7 @@ class PredictionFiles:
         raise InputError("--repair needs the new model's scores. Add a column for each class, such as new_cat.")
 
     def both_scores(self) -> tuple[Scores, Scores] | None:
-        """Columns beside the predictions may hold something else, such as the confidence in the predicted class."""
+        """Both models' scores. None if they do not explain the predictions, as a confidence would not."""
         found = []
         for side, predictions in (("old", self.old), ("new", self.new)):
             try:
@@ -99,7 +99,7 @@ class PredictionFiles:
         return source.column(index := source.table.index(name, option)), source, index
 
     def _labels(self) -> pd.Categorical:
-        """As they are written, in either file."""
+        """The labels as they are written, from either file."""
         name = self.options.label
         sources = [source for source in self.sources if source.has(name)] or self.sources[:1]
         found = [schema_of(one.table, Keys(name)).texts(one.table, "label")[one.order] for one in sources]
@@ -115,7 +115,7 @@ class PredictionFiles:
                 place=sources[0].place(differ, sources[0].table.index(name, "label")),
                 remedy="Correct one, or keep labels in one file only.",
             )
-        return named(np.where((keys[own] != "") | (other < 0), own, other), names)
+        return categorical_from(np.where((keys[own] != "") | (other < 0), own, other), names)
 
     def _check_missing(self, old_column: int, new_column: int) -> None:
         if self.labels.isna().any() and not self.options.allow_pending:
@@ -128,7 +128,7 @@ class PredictionFiles:
                 raise InputError("the prediction is missing.", place=source.place(missing, index), remedy=remedy)
 
     def _predictions(self, side: str, source: PredictionFile) -> tuple[pd.Categorical, int, Scores | None]:
-        """The predictions, the (first) column that they come from, and the scores if that holds any."""
+        """The predictions, the first column that they come from, and the scores if there are any."""
         chosen = getattr(self.options, side)
         names = [chosen] if chosen else self._usual(source, side, ["", *PREDICTION[:2]], PREDICTION)
         spread = None
@@ -149,8 +149,8 @@ class PredictionFiles:
         """The columns named like "new prediction" or, in a model's own file, like "prediction"."""
         usual = {f"{start} {word}".strip() for start in SIDES[side] for word in words}
         usual |= set(alone or words) if len(self.sources) > 1 else set()
-        found = [name for name in source.table.names if normal(name) in usual]
-        return [name for name in found if not normal(name).startswith(f"{SIDES[side][1]} ")] or found
+        found = [name for name in source.table.names if comparable_name(name) in usual]
+        return [name for name in found if not comparable_name(name).startswith(f"{SIDES[side][1]} ")] or found
 
     def _scores_in(self, source: PredictionFile, index: int) -> Scores | None:
         labels, classes = set(self.labels.categories), self.options.classes
@@ -165,9 +165,9 @@ class PredictionFiles:
     def _spread(self, source: PredictionFile, side: str, starts: list[str]) -> tuple[Scores, int] | None:
         options = self.options
         others = [options.label, self.id or "", options.group or "", *options.slice]
-        taken = {normal(name) for name in [*others, *PREDICTION, side]}
+        taken = {comparable_name(name) for name in [*others, *PREDICTION, side]}
         taken |= {f"{side} {word}" for word in PREDICTION}
-        free = [index for index, name in enumerate(source.table.names) if normal(name) not in taken]
+        free = [index for index, name in enumerate(source.table.names) if comparable_name(name) not in taken]
         if len(self.sources) > 1 and not getattr(options, side):
             starts = [*starts, ""]
         added = self.spelling.names(options.new_class) if side == "old" else []
@@ -180,7 +180,7 @@ class PredictionFiles:
 
 
 def _lead_to(scores: Scores, predictions: pd.Categorical) -> bool:
-    """By the best score, or by some cut for each class, which may move with the mix of the classes."""
+    """Whether the scores explain the predictions: by their maximum, or by a threshold for each class."""
     said, values = np.asarray(predictions)[scores.is_scored], scores.values[scores.is_scored]
     is_binary = len(scores.classes) == 2
     if not is_binary and 2 * np.sum(np.array(scores.classes, dtype=object)[values.argmax(axis=1)] == said) > len(said):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bench.auditing.gate import repeats
 from bench.auditing.reading import cells_in, schema_of
 from bench.core.errors import InputError, Setting
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.infer.keys import Keys
 
 USUAL_ID = "id"
@@ -31,7 +31,7 @@ class PredictionFile:
         return self.table.texts(index)[self.order]
 
     def place(self, samples: np.ndarray, index: int) -> str:
-        """Of the first sample that is marked."""
+        """Where the first marked sample stands in the file."""
         return self.table.place(self.order[samples.argmax()], index)
 
 
@@ -41,7 +41,7 @@ def joined(options: Namespace) -> tuple[list[PredictionFile], str | None]:
     if not options.new_file:
         table = cells_in(options.file, "label", options.label, options.sheet)
         other_roles = [options.label, options.group or "", *options.slice]
-        if options.id or (_has(table, name) and name not in map(normal, other_roles)):
+        if options.id or (_has(table, name) and name not in map(comparable_name, other_roles)):
             return [PredictionFile(table, _each_once(table, name, options.label))], name
         return [PredictionFile(table, np.arange(len(table)))], None
     tables = [cells_in(path, "id", name, options.sheet) for path in (options.file, options.new_file)]
@@ -62,7 +62,7 @@ def joined(options: Namespace) -> tuple[list[PredictionFile], str | None]:
 
 
 def _has(table: Cells, name: str) -> bool:
-    return normal(name) in map(normal, table.names)
+    return comparable_name(name) in map(comparable_name, table.names)
 
 
 def _each_once(table: Cells, name: str, label: str) -> np.ndarray:

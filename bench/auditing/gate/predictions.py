@@ -76,7 +76,7 @@ def audit_predictions(
 
 
 def ids_of(labels: Any, given: Any, group: Any) -> Any:
-    """By default the labels' index, if it is named id. With a group, that may be what it names."""
+    """The given ids or else the labels' index, if that is named id. With a group, the index may name groups."""
     is_indexed = isinstance(labels, pd.Series) and labels.index.name == "id"
     return labels.index.to_numpy() if given is None and is_indexed and group is None else given
 
@@ -109,7 +109,7 @@ def matched(
 
 
 def as_logs(columns: list[pd.Categorical], names: list[str]) -> tuple[PredictionLog, PredictionLog]:
-    """From the labels, the old predictions and the new ones."""
+    """The old and the new log, from the columns of labels, old predictions and new predictions."""
     label, old, new = (positions(column, names) for column in columns)
     log = PredictionLog(names, np.arange(len(label)), label, old)
     return log, replace(log, prediction=new)
@@ -118,14 +118,14 @@ def as_logs(columns: list[pd.Categorical], names: list[str]) -> tuple[Prediction
 def with_parts(
     outcomes: Outcomes, scores: tuple[Scores, Scores] | None, slices: dict[str, Any], group: Any
 ) -> Outcomes:
-    """Add what an audit may have beside labels and predictions."""
+    """Add the scores, slices and groups."""
     rows = len(outcomes.old)
     parts: dict[str, Any] = {"slices": as_slices(slices, rows), "group": _group_numbers(group, rows)}
     return replace(outcomes, old=replace(outcomes.old, **parts), new=replace(outcomes.new, **parts), scores=scores)
 
 
 def _group_numbers(group: Any, rows: int) -> np.ndarray | None:
-    """A row without a group is a group of its own."""
+    """Each row's group as a number. A row without a group is a group of its own."""
     if group is None:
         return None
     if np.shape(group) != (rows,):

@@ -20,7 +20,7 @@ LARGE_BEYOND_THRESHOLD = 5.0
 
 @dataclass(frozen=True)
 class Rules:
-    """Falls are in points."""
+    """What the user asks the gate to tolerate. Falls are in points."""
 
     threshold: float = 0.0
     alpha: float = 0.05
@@ -52,7 +52,7 @@ class Measure(Protocol):
 
 @dataclass(frozen=True)
 class Tests:
-    """Of one measure. `table` has a row per test, with at least `support` and `change`."""
+    """The tests of one measure. `table` has a row for each, with at least `support` and `change`."""
 
     table: pd.DataFrame
     measure: Measure
@@ -106,7 +106,7 @@ def _judged(tests: Tests, p: np.ndarray, adjusted: np.ndarray, shares: np.ndarra
 
 
 def _growth_to_settle(tests: Tests, levels: np.ndarray, rules: Rules) -> np.ndarray:
-    """How many times the samples would give a verdict, if the new ones looked like these."""
+    """The factor by which the samples must grow for a verdict, if the new ones look like these."""
     low, high = np.ones(len(levels)), np.full(len(levels), 2.0**24)
     for _ in range(11):
         growth = np.sqrt(low * high)

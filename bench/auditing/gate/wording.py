@@ -7,7 +7,7 @@ import pandas as pd
 
 from bench.auditing.gate.evidence import AuditEvidence
 from bench.auditing.gate.verdicts import FELL, HELD, INCONCLUSIVE, worst_first
-from bench.auditing.outputs import MOST_NAMES, MOST_ROWS, as_markdown, as_text, from_to, short, some
+from bench.auditing.outputs import MOST_NAMES, MOST_ROWS, as_markdown, as_text, from_to, listing, short
 from bench.report.document import TableSection, number, p_values
 
 SHOWN = {FELL: "FELL", INCONCLUSIVE: "inconclusive", HELD: "held"}
@@ -50,14 +50,14 @@ def findings(audit: AuditEvidence) -> list[str]:
     classes = _by_worst_test(audit)
     lines.append(_tally(f"Classes, tested in {', '.join(audit.per_test['metric'].unique())}", classes))
     for metric, fell in worst_first(audit.per_test[audit.per_test["flagged"]]).groupby("metric", sort=False):
-        lines.append(f"Fell in {metric}: {some(fell['class'].tolist())}.")
+        lines.append(f"Fell in {metric}: {listing(fell['class'].tolist())}.")
     if audit.verdict == FELL and len(suspects := classes[classes["suspect"]]):
-        lines.append(f"Suspect, with a large fall that may be chance: {some(suspects['class'].tolist())}.")
+        lines.append(f"Suspect, with a large fall that may be chance: {listing(suspects['class'].tolist())}.")
     lines += _unsettled(classes, classes["class"])
     if len(slices := worst_first(audit.per_slice)):
         lines.append(_tally("Slices", slices))
         if slices["flagged"].any():
-            lines.append(f"Fell: {some(_slice_names(slices)[slices['flagged']].tolist())}.")
+            lines.append(f"Fell: {listing(_slice_names(slices)[slices['flagged']].tolist())}.")
         lines += _unsettled(slices, _slice_names(slices))
     return lines if audit.verdict == FELL else lines + doubts(audit)[:MOST_NAMES]
 
@@ -134,9 +134,9 @@ def _unsettled(table: pd.DataFrame, names: pd.Series) -> list[str]:
             settle = f"About {most} samples would settle it"
         elif most != typical:
             settle += f" ({typical} would settle half)"
-        lines.append(f"Inconclusive: {some(names[needed.index].tolist())}. {settle}.")
+        lines.append(f"Inconclusive: {listing(names[needed.index].tolist())}. {settle}.")
     if len(undefined := unsettled[unsettled["needed"].isna()]):
-        lines.append(f"Inconclusive, since a model never predicts them: {some(names[undefined.index].tolist())}.")
+        lines.append(f"Inconclusive, since a model never predicts them: {listing(names[undefined.index].tolist())}.")
     return lines
 
 
@@ -173,6 +173,6 @@ def _slice_names(table: pd.DataFrame) -> pd.Series:
 
 
 def _about(count: float) -> str:
-    """Rounded up to two digits."""
+    """The count, rounded up to two significant digits."""
     unit = 10 ** max(len(str(int(count))) - 2, 0)
     return f"{math.ceil(count / unit) * unit:,}"

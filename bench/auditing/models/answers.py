@@ -33,7 +33,7 @@ class ModelAnswers:
                 self._parts[key].append(values.copy() if width > 1 else values.reshape(-1).copy())
 
     def read(self, labels: np.ndarray, classes: int, gives_classes: bool) -> np.ndarray:
-        """Scores, with a column per class; or, from a model that names classes, those."""
+        """Scores with a column per class, or the classes if the model names them."""
         key = self._choose(len(labels), classes)
         if key in self._has_nan:
             raise InputError(
@@ -67,7 +67,7 @@ class ModelAnswers:
 
 
 class EstimatorScores:
-    """An estimator's `predict` names classes. Its scores, if it has any, serve the test of ranking."""
+    """Collects an estimator's scores, if it has any, for the test of ranking."""
 
     def __init__(self, model: Any) -> None:
         self._classes = getattr(model, "classes_", None)

@@ -22,7 +22,7 @@ from bench.auditing.models.latent import ImageSample, with_latents
 from bench.auditing.names import Spelling
 from bench.auditing.scores import Scores
 from bench.core.errors import InputError
-from bench.tables.cells import named
+from bench.tables.cells import categorical_from
 
 
 def audit(
@@ -107,7 +107,7 @@ def _in_order_of_labels(group: Any, ids: Any, slices: Any, data: Any) -> tuple[A
 
 
 def _whole(values: np.ndarray) -> np.ndarray:
-    """Binary models are often trained on, and answer with, floats or booleans."""
+    """Booleans and whole floats as integers. Binary models often answer with those."""
     kind = values.dtype.kind
     return values.astype(np.int64) if kind == "b" or (kind == "f" and (values % 1 == 0).all()) else values
 
@@ -117,7 +117,7 @@ def _are_positions(values: np.ndarray) -> bool:
 
 
 def _output_names(said: list[np.ndarray], names: list[str] | None) -> list[str]:
-    """`said` holds each model's scores or classes."""
+    """The class of each output column. `said` holds each model's scores or classes."""
     widths = [values.shape[1] for values in said if values.ndim == 2]
     if not widths:
         return names or []
@@ -136,7 +136,9 @@ def _outcomes(
             f"The labels must be integers from 0 to {len(names) - 1}, one per sample, like the models' outputs. "
             "For other labels, name the outputs in order with class_names."
         )
-    old, new = (named(own.argmax(axis=1), names) if own.ndim == 2 else _column(_whole(own), names) for own in said)
+    old, new = (
+        categorical_from(own.argmax(axis=1), names) if own.ndim == 2 else _column(_whole(own), names) for own in said
+    )
     if not all(give_scores):
         if old.isna().any() or new.isna().any():
             raise InputError("A model gives no prediction for some sample. Use bench.audit_predictions for that.")
@@ -159,5 +161,9 @@ def _scores(said: np.ndarray, estimated: EstimatorScores, names: list[str]) -> S
 
 
 def _column(values: np.ndarray, names: list[str]) -> pd.Categorical:
-    """Integers are positions in `names`, if they can be."""
-    return named(values, names) if names and _are_positions(values) and values.max() < len(names) else as_column(values)
+    """The values as class names. Integers are positions in `names`, if they can be."""
+    return (
+        categorical_from(values, names)
+        if names and _are_positions(values) and values.max() < len(names)
+        else as_column(values)
+    )

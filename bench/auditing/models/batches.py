@@ -60,7 +60,7 @@ def _labels(given: Any) -> np.ndarray:
 
 
 def _several(inputs: Any) -> bool:
-    """A tuple of arrays is a model's several inputs; a list is the samples of one."""
+    """Whether these are several inputs of one model, as a tuple of arrays is. A list holds samples."""
     return isinstance(inputs, tuple) and all(getattr(part, "ndim", 0) for part in inputs)
 
 

@@ -19,7 +19,7 @@ Call = Callable[[Any], Any]
 
 
 class Caller:
-    """A model may want its batch as it is or converted, and whole or unpacked. The first way that works is kept."""
+    """Calls a model on batches. It tries conversions and unpacking, and keeps the first way that works."""
 
     def __init__(self, model: Any, name: str, layer: str | None, stack: contextlib.ExitStack) -> None:
         self.model = model.module() if isinstance(model, torch.export.ExportedProgram) else model
@@ -80,7 +80,7 @@ class Caller:
             yield lambda x, convert=convert, form=form: form(_each(convert, x))  # type: ignore[misc]
 
     def _conversions(self) -> list[Call]:
-        """Floats are cast to the model's type only if it refuses them as they are."""
+        """The casts to try. Floats are cast to the model's type only if it refuses them as they are."""
         own = list(itertools.chain(self.model.parameters(), self.model.buffers()))
         device = own[0].device if own else None
         floats = dict.fromkeys([None, *(t.dtype for t in own if t.is_floating_point()), torch.get_default_dtype()])
@@ -137,7 +137,7 @@ class Caller:
                     setattr(module, key, buffer)
 
     def _check_repeatable(self, way: Call, inputs: Any) -> None:
-        """Dropout and batch norm that were traced or exported in training mode stay in it."""
+        """Refuse a model that was traced or exported in training mode: its dropout and batch norm stay on."""
         first, second = (
             torch.cat([t.flatten().double() for t in _tensors(way(inputs))] or [torch.ones(1)]) for _ in "12"
         )

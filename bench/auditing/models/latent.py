@@ -20,7 +20,7 @@ DECODER_SAMPLES = 4000
 
 
 class ImageSample:
-    """Images from the whole pass, since data is often sorted by class."""
+    """A uniform sample of the images, since data is often sorted by class."""
 
     def __init__(self) -> None:
         self.memory, self.seen = ReplayMemory(Reservoir(), DECODER_SAMPLES), 0
@@ -35,7 +35,7 @@ class ImageSample:
 def with_latents(
     result: Audit, latents: list[list[Tensor]], truth: np.ndarray, names: list[str], sample: ImageSample, old: nn.Module
 ) -> Audit:
-    """`latents` holds the old and the new model's, batch by batch."""
+    """Add how the class means moved. `latents` holds the old and the new model's, batch by batch."""
     drawn = sample.memory.sample(DECODER_SAMPLES) if len(sample.memory) else None
     with torch.inference_mode(False), torch.autocast("cpu", enabled=False):  # the caller's modes would stop the decoder
         before, after = (torch.cat(batches).to(torch.get_default_dtype()) for batches in latents)

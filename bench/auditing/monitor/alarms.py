@@ -1,4 +1,4 @@
-"""Run the tests on the labelled rows of a log, under one alpha: what fell, what seems to have, what could not show."""
+"""Run the sequential tests on the labelled rows of a log, under one alpha."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,17 +30,17 @@ class Test:
     time: np.ndarray  # of the rows of the watch's log
 
     def alarm(self) -> list | None:
-        """A row of the table of alarms."""
+        """A row for the table of alarms, or None if no fall is shown."""
         watch = self.watch
         if (step := first_alarm(watch.steps, watch.tolerances[0], self.dispersion, self.level)) is None:
             return None
         return self._finding(onset(watch.steps, step), step)
 
     def suspicion(self) -> list | None:
-        """The like, for a large fall that may still be chance.
+        """Such a row for a large fall that may still be chance, or None.
 
-        One burst in the reference can make the dispersion as large as it likes. So none excuses a lasting loss of a
-        good part of the lead over chance.
+        One burst of errors in the reference can make the dispersion very large. So a lasting loss of much of the lead
+        over chance is suspect at any dispersion.
         """
         steps, tolerance, lead = self.watch.steps, self.watch.tolerances[1], self.watch.lead
         start = seems_risen(steps, tolerance, self.dispersion, self._doubt_level)
@@ -49,7 +49,7 @@ class Test:
         return None if start is None else self._finding(start, len(steps.errors) - 1)
 
     def would_doubt(self, fall: float, rows: float) -> bool:
-        """Whether so large a fall, on that many of the watch's rows, would raise at least a doubt."""
+        """Whether a fall of this size, on this many rows, would raise at least a doubt."""
         steps = self.watch.steps
         if not isinstance(steps, PlainSteps):
             steps = PlainSteps(steps.size, steps.errors, self.watch.errors[1], len(self.watch.errors[0]))
@@ -102,7 +102,7 @@ class Sample:
 
 
 def table_of(findings: list[list | None]) -> pd.DataFrame:
-    """In the order of their raising. Of two tests of one metric, the first to show a fall stands for both."""
+    """The findings in the order in which they were raised. Of two tests of one metric, only the earlier is listed."""
     firsts: dict[tuple, list] = {}
     for row in sorted(filter(None, findings), key=lambda row: row[COLUMNS.index("raised")]):
         firsts.setdefault(tuple(row[: len(KEY)]), row)
@@ -116,7 +116,7 @@ def answers_test(log: PredictionLog, cut: int, rules: Rules) -> Test:
 
 
 def sample_of(log: PredictionLog, scores: Scores | None, cut: int, rules: Rules) -> Sample:
-    """Rows without a label, or of a class that the reference lacks, are left out."""
+    """The tests of a log. Rows without a label, or of a class that the reference lacks, are left out."""
     is_judged = np.isin(log.label, log.label[:cut]) & (log.label != UNKNOWN)
     log, cut, tolerances = log[is_judged], int(np.count_nonzero(is_judged[:cut])), rules.tolerances
     if rules.budget:
@@ -143,7 +143,7 @@ def sample_of(log: PredictionLog, scores: Scores | None, cut: int, rules: Rules)
 
 
 def _dispersions(whole: Watch, recalls: list[Watch], *others: list[Watch]) -> np.ndarray:
-    """Runs may lie in the log's order, which the whole shows best, or within each class, which the classes show."""
+    """Each test's overdispersion. Errors may come in runs in the log as a whole, or within a class."""
     errors = [len(watch.errors[0]) for watch in recalls]
     if not sum(errors):
         return np.ones(1 + len(recalls) + sum(map(len, others)))

@@ -41,7 +41,8 @@ class _Class:
 
     @property
     def is_watched(self) -> bool:
-        return self.support[self.at] >= FEWEST_OWN_ROWS and self.base_rate <= 0.5
+        fills_a_stretch, is_majority = self.support[self.at] >= FEWEST_OWN_ROWS, self.base_rate > 0.5
+        return fills_a_stretch and not is_majority
 
     @property
     def step(self) -> int:
@@ -62,7 +63,7 @@ class _Class:
         ]
 
     def area(self, which: int, score: np.ndarray, own: np.ndarray) -> float:
-        """From the first to the last of these rows of the class, as one stretch."""
+        """An area under a curve, in percent, on the span from the first to the last of the rows `own`."""
         rows = self.early if own[0] <= self.early[-1] else self.late
         rows = rows if len(own) == np.count_nonzero(self.log.label[rows] == self.at) else _span(rows, own)
         whole = Stretches(self.log.label[rows], np.zeros(len(rows), int), self.at, self.support)
@@ -95,7 +96,7 @@ def watch_scores(log: PredictionLog, scores: Scores, cut: int, tolerances: Toler
 
 
 def watch_alerts(log: PredictionLog, cut: int, tolerances: Tolerances) -> Iterator[Watch]:
-    """The precision of a class that is seldom found. It may fall to the base rate while no recall moves by a point."""
+    """Tests of precision for classes of low recall, where it can fall to the base rate while no recall moves."""
     counts, early, late = confusion(log, slice(cut)), np.arange(cut), np.arange(cut, len(log))
     for at in np.flatnonzero(counts.diagonal()).tolist():
         if counts[at, at] / counts[at].sum() - counts[:, at].sum() / cut >= CLEAR_LEAD:
@@ -111,7 +112,7 @@ def watch_alerts(log: PredictionLog, cut: int, tolerances: Tolerances) -> Iterat
 
 
 def at_budget(log: PredictionLog, scores: Scores | None, cut: int, share: float) -> PredictionLog:
-    """The labelled log of a model that predicts the rarer class for its best-scored rows, at the reference's mix."""
+    """The log with new predictions: the rarer class for the best-scored share of rows, at the reference's mix."""
     support = np.bincount(log.label[:cut], minlength=len(log.classes))
     present = [at for at in np.flatnonzero(support).tolist() if scores and log.classes[at] in scores.classes]
     if scores is None or len(present) != 2:

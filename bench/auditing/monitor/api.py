@@ -16,7 +16,7 @@ from bench.auditing.monitor.remedy import find_remedy
 from bench.auditing.monitor.result import Monitoring
 from bench.auditing.monitor.rules import Rules
 from bench.auditing.monitor.watches import at_the_mix_of, confusion
-from bench.auditing.outputs import some
+from bench.auditing.outputs import listing
 from bench.auditing.reading import as_argument
 from bench.core.errors import worded
 from bench.metrics.log import UNKNOWN, PredictionLog
@@ -103,7 +103,7 @@ def monitor_cells(cells: Cells, layout: Layout, since: Any, rules: Rules) -> Mon
 
 
 def _new_classes(log: PredictionLog, cut: int) -> list[str]:
-    """Later labels that the reference lacks, and later predictions that it has neither as a label nor predicts."""
+    """The classes that first appear after the reference, as a label or as a prediction."""
     labels, said = set(pd.unique(log.label[:cut])), set(pd.unique(log.prediction[:cut]))
     new = (set(pd.unique(log.label[cut:])) | (set(pd.unique(log.prediction[cut:])) - said)) - labels - {UNKNOWN}
     return [log.classes[at] for at in sorted(new)]
@@ -148,10 +148,10 @@ def _notes(whole: Reading, in_outages: int, new_classes: list[str], per_slice: p
     if new_classes:
         rows = np.count_nonzero(np.isin(log.label, [log.classes.index(name) for name in new_classes]))
         notes.append(
-            f"New classes, which the reference lacks: {some(new_classes)}. Rows with such a label, which are not "
+            f"New classes, which the reference lacks: {listing(new_classes)}. Rows with such a label, which are not "
             f"tested: {rows:,}. To watch them, set a later --since."
         )
     if len(new := per_slice[(per_slice["support_before"] == 0) & (per_slice["support"] > 0)]):
         names = (new["column"] + "=" + new["value"]).tolist()
-        notes.append(f"Slices that the reference lacks, so that they cannot fall: {some(names)}.")
+        notes.append(f"Slices that the reference lacks, so that they cannot fall: {listing(names)}.")
     return notes

@@ -13,7 +13,7 @@ from bench.auditing.monitor.late_labels import Judgement
 from bench.auditing.monitor.mix import ENOUGH_LABELS, RARER, Mix
 from bench.auditing.monitor.reading import OUTAGE, Reading, shown
 from bench.auditing.monitor.rules import Rules
-from bench.auditing.outputs import MOST_NAMES, short, some
+from bench.auditing.outputs import MOST_NAMES, listing, short
 from bench.metrics.falls.chance import answers_like_chance, ranks_like_chance
 from bench.metrics.log import UNKNOWN
 
@@ -23,7 +23,7 @@ METRICS = {"pr_auc": "PR-AUC"}
 
 
 def subject(finding: Any) -> str:
-    """Of a row of the table of alarms."""
+    """What a row of the table of alarms is about, as the start of a sentence."""
     if finding.metric == "coverage":
         return "The share of rows with a prediction"
     metric = METRICS.get(finding.metric, finding.metric)
@@ -81,7 +81,7 @@ class Doubts:
         return {name: falls[name] for name, is_seen in in_sight.items() if not is_seen}
 
     def _recent_rows(self, test: Test) -> int:
-        """The later rows that a test would have if all were labelled as their last half is. Old labels tell little."""
+        """A test's later rows, at the labelling rate of their last half. Old labels say little about the present."""
         log, sample = self.reading.log, self.judgement.sample.log
         is_recent = np.isin(sample.row[test.watch.later], log.row[(self.reading.cut + len(log)) // 2 :], kind="table")
         return min(2 * int(np.count_nonzero(is_recent)), len(test.watch.later))
@@ -97,7 +97,7 @@ class Doubts:
         return bool(has_one_class) or answers_like_chance(reference.label, reference.prediction, len(reference.classes))
 
     def _on_answers(self) -> Iterator[str]:
-        """Outages in the reference blunt the test of the answers. They excuse none that is longer and goes on."""
+        """Doubts about rows without a prediction. An outage that goes on counts once it is the longest so far."""
         remedy, log, cut = "Check that the model is running.", self.whole.log, self.whole.cut
         assert log.time is not None
         gaps = np.diff(answered := np.flatnonzero(np.append(log.prediction != UNKNOWN, True)), prepend=-1) - 1
@@ -107,14 +107,14 @@ class Doubts:
             yield from _seeming(table_of([self.answers.suspicion()]), remedy)
 
     def _on_scores(self) -> Iterator[str]:
-        """The tests of scores pass over a row that has none."""
+        """A doubt if scores have ceased, since the tests of scores skip rows without them."""
         log, cut, scores = self.reading.log, self.reading.cut, self.reading.scores
         is_scored = scores.is_scored[log.row] if scores else np.zeros(len(log), dtype=bool)
         if is_scored[(cut + len(log)) // 2 :].mean() < is_scored[:cut].mean() / 2:
             yield "Most recent rows lack the scores that the reference has. Log them again, or leave the scores out."
 
     def _on_sight(self) -> Iterator[str]:
-        """Many small classes are in sight together, if the overall accuracy would show their fall."""
+        """A doubt if many classes are too small to show a fall, and overall accuracy would not show it."""
         sample, blind = self.judgement.sample, self.blind
         whole, later = sample.tests[0], sample.log.label[sample.cut :]
         if not (rows := self._recent_rows(whole)):
@@ -130,10 +130,10 @@ class Doubts:
         if not first.would_doubt(blind[first.watch.name], 1e9) or len(first.watch.reference) < self._recent_rows(first):
             calmer = ", or one without long runs of errors," if first.dispersion > 1 else ""
             remedy = f"A longer reference{calmer} would settle it: set another --since."
-        yield f"There are too few independent rows to show a large fall in: {some(list(blind))}. {remedy}"
+        yield f"There are too few independent rows to show a large fall in: {listing(list(blind))}. {remedy}"
 
     def _on_pending(self) -> Iterator[str]:
-        """A class that the model has lost looks like one that became rarer, until the rows that hold it have labels."""
+        """Doubts about classes that are predicted less. Without labels, a lost class looks rarer."""
         mix = self.predicted_mix
         log = self.reading.log[mix.start :]
         is_pending = log.label == UNKNOWN
@@ -141,7 +141,7 @@ class Doubts:
             return
         since, labelled = f"From {shown(log.time[0])} on", np.count_nonzero(~is_pending)
         if mix.misfits and labelled < ENOUGH_LABELS:
-            yield f"{since}, no mix explains the predictions of {some(mix.misfits)}. Label {ENOUGH_LABELS} such rows."
+            yield f"{since}, no mix explains the predictions of {listing(mix.misfits)}. Label {ENOUGH_LABELS} such rows."
         recalls = {test.watch.name: test.watch for test in self.judgement.sample.tests if test.watch.metric == "recall"}
         rarer = mix.table[(mix.table["moved"] == RARER) & mix.table["class"].isin(recalls)]
         lost = []
@@ -156,7 +156,7 @@ class Doubts:
                 lost.append(name)
         if lost:
             yield (
-                f"{since}, the model predicts less of: {some(lost)}. It may be rarer, or be missed in rows that have "
+                f"{since}, the model predicts less of: {listing(lost)}. It may be rarer, or be missed in rows that have "
                 "no label yet. Label the rows with other predictions."
             )
 

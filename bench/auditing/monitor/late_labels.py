@@ -54,7 +54,7 @@ def judge(reading: Reading, rules: Rules) -> Judgement:
 
 
 def with_predictions(judgement: Judgement, mix: Mix) -> Judgement:
-    """Predictions need no label. So they confirm a recall's fall if the class is also predicted less than it was."""
+    """Confirm a fall in recall if the class is also predicted less often, which needs no label."""
     found = judgement.unconfirmed
     stands = (found["metric"] == "recall") & found["name"].isin(mix.table.loc[mix.table["moved"] == RARER, "class"])
     return replace(judgement, alarms=found[stands], unconfirmed=found[~stands]) if stands.any() else judgement
@@ -70,7 +70,7 @@ def _answers(reading: Reading, rules: Rules) -> np.ndarray:
 
 
 def _by_delay(reading: Reading) -> np.ndarray | None:
-    """The reference tells how long the labels of each class's right and wrong rows take."""
+    """Each row's chance of being kept, so that all classes are equally far labelled. None if they are already."""
     log = reading.log
     if reading.label_time is None or log.time is None:
         return None

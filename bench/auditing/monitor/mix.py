@@ -27,9 +27,10 @@ class Mix:
 
 
 def best_mix(log: PredictionLog, cut: int, predicted: Mix, alpha: float, has_fallen: bool, at_random: bool) -> Mix:
-    """A class that the model has lost looks rarer in the predictions, and one whose labels come late in the labels.
+    """The class mix, from the labels if the model has changed or nearly all rows have one. Else `predicted`.
 
-    So labels count if the model is known to have changed, or if nearly all rows have one, at random.
+    Each source has a bias. A class that the model has lost looks rarer in the predictions, and one whose labels come
+    late looks rarer in the labels.
     """
     labelled = np.count_nonzero(log.label[predicted.start :] != UNKNOWN)
     has_changed = has_fallen or (bool(predicted.misfits) and labelled >= ENOUGH_LABELS)
@@ -59,7 +60,7 @@ def _outlasts_pending(table: pd.DataFrame, reference: np.ndarray, later: np.ndar
 
 
 def predicted_mix(log: PredictionLog, scores: Scores | None, cut: int, of_errors: np.ndarray, alpha: float) -> Mix:
-    """`of_errors` holds the dispersion of each class's errors."""
+    """Estimate the class mix from the predictions. `of_errors` holds the dispersion of each class's errors."""
     answered = np.flatnonzero(log.prediction != UNKNOWN)
     reference, later = np.split(answered, [answered.searchsorted(cut)])
     if not len(later):
@@ -85,7 +86,7 @@ def predicted_mix(log: PredictionLog, scores: Scores | None, cut: int, of_errors
 
 
 def _with_pending(counts: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """Each answer's labelled rows stand for its pending ones, so that steady predictions always give a steady mix.
+    """Weight each answer's labelled rows up to all its rows, so that steady predictions give a steady mix.
 
     The total is Kish's effective sample size. An answer without any label is spread as all labels are.
     """
@@ -101,7 +102,7 @@ def _by_confidence(cells: list[np.ndarray], confidence: list[np.ndarray], classe
 
 
 def _table(shift: Shift, dispersions: np.ndarray, alpha: float) -> pd.DataFrame:
-    """μ is the factor by which a class's odds against the rest have fallen. Shares are in percent."""
+    """Each class's share, in percent, and μ: the factor by which its odds against the rest have fallen."""
     support = shift.reference.sum(axis=0)
     z, corrected = ndtri(0.975), -ndtri(alpha / LOOKS / (2 * len(support)))
     before, error = support / support.sum(), shift.errors * np.sqrt(dispersions)

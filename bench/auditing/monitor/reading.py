@@ -20,7 +20,7 @@ from bench.core.errors import InputError, Setting
 from bench.core.limits import check_classes
 from bench.metrics.falls.runs import in_long_runs
 from bench.metrics.log import UNKNOWN, PredictionLog
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.dates import NO_TIME, microseconds_of
 from bench.tables.formats.frames import as_cells
 from bench.tables.infer.keys import Keys
@@ -58,7 +58,7 @@ class Reading:
     repeats: int  # rows that were left out for their id
 
     def without_outages(self) -> "Reading":
-        """One in the reference would pass for a run of errors, and hide a fall. Then no outage counts as errors."""
+        """Drop all outages if the reference has one. It would pass for a run of errors, and hide a fall."""
         is_served = ~in_long_runs(self.log.prediction == UNKNOWN, OUTAGE)
         if is_served[: self.cut].all():
             return self
@@ -66,10 +66,12 @@ class Reading:
 
 
 def log_cells(frame: Any) -> Cells:
-    """An index that has a name, or holds the times, is a column."""
+    """The frame as cells. An index that has a name, or holds the times, becomes a column."""
     if isinstance(frame, pd.DataFrame) and frame.index.name is not None and frame.index.name not in frame.columns:
         frame = frame.reset_index()
-    elif isinstance(getattr(frame, "index", None), pd.DatetimeIndex) and "time" not in map(normal, map(str, frame)):
+    elif isinstance(getattr(frame, "index", None), pd.DatetimeIndex) and "time" not in map(
+        comparable_name, map(str, frame)
+    ):
         frame = frame.reset_index(names="time")
     if not len(cells := as_cells(frame, "The log").in_arrow()):
         raise InputError("The log is empty. Give a row for each prediction.")
@@ -125,8 +127,8 @@ def _label_times(cells: Cells, keys: Keys, time: np.ndarray) -> np.ndarray | Non
 
 
 def _ids(cells: Cells, layout: Layout) -> np.ndarray | None:
-    """Equal for rows with one id. A row without an id is like no other."""
-    if layout.id is None and (cells.find("id") is None or "id" in map(normal, layout.slices)):
+    """A code for each row's id. A row without an id gets a code of its own."""
+    if layout.id is None and (cells.find("id") is None or "id" in map(comparable_name, layout.slices)):
         return None
     index = cells.index("id" if layout.id is None else layout.id, "id")
     ids = cells.strings(index).dictionary_encode()
@@ -136,7 +138,7 @@ def _ids(cells: Cells, layout: Layout) -> np.ndarray | None:
 
 
 def _once_each(ids: np.ndarray, rows: np.ndarray, is_labelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the rows in time order, each id's first. And for every row, the last of its id that has a label."""
+    """Each id's first row, in time order; and for every row, the last row of its id that has a label."""
     source, labelled = np.full(ids.max() + 1, -1), rows[is_labelled[rows]]
     labelled = labelled[~pd.Index(ids[labelled]).duplicated("last")]
     source[ids[labelled]] = labelled
@@ -144,7 +146,7 @@ def _once_each(ids: np.ndarray, rows: np.ndarray, is_labelled: np.ndarray) -> tu
 
 
 def _ties_by_lot(rows: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """The order of rows with one time is no evidence: a day that is sorted by label would seem to err in runs."""
+    """Shuffle the rows that share a time. A day that is sorted by label would else seem to err in runs."""
     if (time[1:] != time[:-1]).all():
         return rows
     return rows[np.lexsort((np.random.default_rng(0).random(len(rows)), time))]
@@ -157,7 +159,7 @@ def shown(time: Any) -> str:
 
 
 def _moment(since: Any, times: np.ndarray) -> Any:
-    """As a value that compares with the times. A date without a zone is in UTC, as they are."""
+    """`since` as a value that compares with the times. A date without a zone is in UTC, as they are."""
     text = str(since).strip()
     if times.dtype.kind == "M":
         try:
@@ -175,7 +177,7 @@ def _moment(since: Any, times: np.ndarray) -> Any:
 def _answers(
     cells: Cells, written: pd.Categorical, layout: Layout, is_early: np.ndarray
 ) -> tuple[pd.Categorical, pd.Categorical, Scores | None]:
-    """A class that first comes after the `is_early` rows needs no scores."""
+    """The labels, the predictions and any scores. A class that first comes after the reference needs no scores."""
     said = []
     if cells.find(layout.prediction) is not None or layout.prediction != Layout.prediction:
         if (index := cells.index(layout.prediction, "prediction")) == cells.index(layout.label, "label"):
@@ -196,9 +198,9 @@ def _answers(
 
 
 def _scores(cells: Cells, layout: Layout, classes: set[str], spelling: Spelling) -> Scores | None:
-    """A column p_CLASS for each class or, of two classes, for one."""
-    taken = {normal(name) for name in (layout.label, layout.prediction, layout.time or "", *layout.slices)}
-    free = [index for index, name in enumerate(cells.names) if SCORE.match(name) and normal(name) not in taken]
+    """The scores, from a column p_CLASS for each class. Of two classes, one column is enough."""
+    taken = {comparable_name(name) for name in (layout.label, layout.prediction, layout.time or "", *layout.slices)}
+    free = [index for index, name in enumerate(cells.names) if SCORE.match(name) and comparable_name(name) not in taken]
     scored = {index: spelling.header(cells.names[index][2:]) for index in free if cells.names[index][1] == "_"}
     if len(classes) == 2 and len(lone := [index for index, name in scored.items() if name in classes]) == 1:
         name, values = scored[lone[0]], numbers_in(cells, lone)

@@ -46,7 +46,7 @@ class Remedy(Offsets):
 
 
 def find_remedy(log: PredictionLog, scores: Scores, cut: int, start: int, mix: pd.DataFrame) -> Remedy | None:
-    """The rows from `start` on are the recent ones. None if too few rows have both a label and scores."""
+    """Fit offsets to the mix of the rows from `start` on. None if too few rows have a label and scores."""
     column = np.append(pd.Index(scores.classes).get_indexer(log.classes), UNKNOWN)
     truth = column[log.label]
     usable = np.flatnonzero((truth != UNKNOWN) & scores.is_scored[log.row])

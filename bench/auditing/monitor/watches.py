@@ -50,7 +50,7 @@ def at_the_mix_of(reference: np.ndarray, later: np.ndarray) -> np.ndarray:
 
 
 def short_of_chance(tolerances: Tolerances, lead: float) -> Tolerances:
-    """A figure that has lost half its lead over the base rate has fallen, however few points that is."""
+    """The tolerances, capped at half the lead over the base rate. Losing that much is a fall at any scale."""
     return min(tolerances[0], lead / 2), min(tolerances[1], lead / 2)
 
 
@@ -60,7 +60,7 @@ def precision_at(at: int, log: PredictionLog, cut: int, rows: np.ndarray) -> flo
 
 
 def watch_answers(log: PredictionLog, cut: int, tolerances: Tolerances) -> Watch:
-    """Of all rows: one without a prediction is wrong whatever its label will be."""
+    """The test of the share of rows that have a prediction. It needs no labels."""
     is_lost, step = log.prediction == UNKNOWN, ROWS_PER_STEP_OF_ANSWERS
     lost = np.flatnonzero(is_lost[:cut])
     steps = PlainSteps(np.array([step]), _counts_by_step(is_lost[cut:], step, 2)[:, 1], cut, len(lost))
@@ -91,7 +91,7 @@ def watch_slices(log: PredictionLog, cut: int, tolerances: Tolerances) -> Iterat
 
 
 def watch_precisions(log: PredictionLog, cut: int, tolerances: Tolerances) -> Iterator[Watch]:
-    """Precision falls where other classes' rows are taken for the class. Its own lost rows are its recall's affair."""
+    """Tests of how often other classes are mistaken for each class. The test of recall covers its own rows."""
     size, reference, later = len(log.classes), np.arange(cut), np.arange(cut, len(log))
     counts = confusion(log, reference)
     support, hits = counts.sum(axis=1), counts.diagonal()
@@ -120,7 +120,7 @@ def watch_precisions(log: PredictionLog, cut: int, tolerances: Tolerances) -> It
 
 
 def _accuracy(kind: str, name: str, log: PredictionLog, rows: np.ndarray, cut: int, tolerances: Tolerances) -> Watch:
-    """Of the given rows. A later one counts if the reference has its class among them."""
+    """The test of accuracy on these rows. A later row counts only if the reference has its class among them."""
     reference, later = np.split(rows, [rows.searchsorted(cut)])
     present, own = np.unique(log.label[reference], return_inverse=True)
     place = np.full(len(log.classes), -1)
@@ -154,7 +154,7 @@ def _rows_by_value(codes: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 
 def _counts_by_step(values: np.ndarray, step: int, size: int) -> np.ndarray:
-    """(steps, size). A last step that is not full waits for its rows."""
+    """Counts of each value, with the shape (steps, size). A last step that is not full is left out."""
     steps = len(values) // step
     cells = np.repeat(np.arange(steps) * size, step) + values[: steps * step]
     return np.bincount(cells, minlength=steps * size).reshape(steps, size)

@@ -7,7 +7,7 @@ from bench.auditing.monitor.doubts import subject
 from bench.auditing.monitor.evidence import MonitorEvidence
 from bench.auditing.monitor.mix import LABELS, MORE_COMMON, RARER
 from bench.auditing.monitor.reading import shown
-from bench.auditing.outputs import MOST_NAMES, from_to, short, some
+from bench.auditing.outputs import MOST_NAMES, from_to, listing, short
 from bench.report.document import TableSection, number
 
 
@@ -27,7 +27,7 @@ def findings(result: MonitorEvidence) -> list[str]:
     if result.budget:
         lines.append(f"The predictions are those at a budget: {100 * result.budget:g}% of the rows are alerts.")
     if result.inconclusive and not result.doubts:
-        lines.append(f"Classes with too few rows to show a large fall by themselves: {some(result.inconclusive)}.")
+        lines.append(f"Classes with too few rows to show a large fall by themselves: {listing(result.inconclusive)}.")
     if len(result.mix):
         lines += _on_the_mix(result)
     if result.repair:
@@ -39,12 +39,12 @@ def findings(result: MonitorEvidence) -> list[str]:
             f"Since the fall it has been {alarm.since:.1f}."
         )
     if len(result.alarms) > MOST_NAMES:
-        lines.append(f"Further alarms: {some(result.alarms['name'][MOST_NAMES:].tolist())}.")
+        lines.append(f"Further alarms: {listing(result.alarms['name'][MOST_NAMES:].tolist())}.")
     return lines + result.doubts
 
 
 def worst_classes(result: MonitorEvidence) -> pd.DataFrame:
-    """With their μ: those that fell, those that became rarer, and then by the change in recall."""
+    """The classes with their μ: first those that fell, then those that became rarer, then by change in recall."""
     table = result.per_class.merge(result.mix, "left", on="class")
     table = table.assign(rarer=table["moved"] == RARER, change=table["recall_after"] - table["recall_before"])
     return table.sort_values(["flagged", "rarer", "change"], ascending=[False, False, True])
@@ -93,20 +93,24 @@ def _on_the_mix(result: MonitorEvidence) -> list[str]:
     for move in (RARER, MORE_COMMON):
         moved = mix[mix["moved"] == move].sort_values("mu", ascending=move == MORE_COMMON)
         if len(moved):
-            names = some(moved["class"].tolist())
+            names = listing(moved["class"].tolist())
             lines.append(f"{since}, {move}: {names}. The first has μ = {_mu(next(moved.itertuples()))}.")
     if lines:
         lines.append("μ is the factor by which a class has become rarer against the rest. A moved mix is not a fall.")
     elif mix["mu"].notna().any():
         lines.append(f"{since}, no move of the class mix is shown.")
     if len(unknown := mix.loc[mix["after"].isna(), "class"]):
-        lines.append(f"The predictions do not tell these classes apart, so they have no μ: {some(unknown.tolist())}.")
+        lines.append(
+            f"The predictions do not tell these classes apart, so they have no μ: {listing(unknown.tolist())}."
+        )
     if result.mix_from == LABELS:
         why = "" if result.mix_fits else " The model's answers do not fit a mere move of it."
         return [*lines, f"The mix is counted from the labels.{why}"]
     assumes = "The estimate of the mix assumes that the model treats each class as it did in the reference."
     if result.misfits:
-        assumes += f" The predictions of {some(result.misfits)} do not fit that, so do not trust it. Label recent rows."
+        assumes += (
+            f" The predictions of {listing(result.misfits)} do not fit that, so do not trust it. Label recent rows."
+        )
     return [*lines, assumes]
 
 

@@ -11,7 +11,7 @@ from bench.tables.table import Table
 
 @dataclass(frozen=True)
 class Contents:
-    """The training file's rows, and then the test file's."""
+    """The samples of the training file, followed by those of the test file."""
 
     inputs: np.ndarray | Table  # an array holds images
     labels: np.ndarray  # text, and empty where a label has not arrived

@@ -16,6 +16,7 @@ NEIGHBOURS = 10  # values on each side, which show how dense a measurement is
 MOST_JOINED = 0.1  # of the rows, that copies may add to one of the user's groups
 LONG_STRETCH = 30  # rows
 RECENT_ROWS, OFTEN = 1000, 0.02  # a learner recalls such rows well, and so many of them would move its score
+NEARLY_AS_OFTEN = 0.75  # true copies never differ in their labels, and separate events do as often as any two rows
 
 
 def originals_of(samples: Contents) -> np.ndarray:
@@ -39,7 +40,7 @@ def originals_of(samples: Contents) -> np.ndarray:
 
 
 def exported_twice(samples: Contents, originals: np.ndarray) -> np.ndarray:
-    """The `originals` that count in a stream, where the same event may well happen again and must be scored.
+    """The `originals` that count as copies in a stream, where the same event may truly happen again.
 
     Where rows have times, a copy counts if it has its original's: a timetable repeats whole days. Else all count if the
     file shows that rows were written twice: a long stretch repeats an earlier one, or measurements often repeat those
@@ -59,7 +60,7 @@ def exported_twice(samples: Contents, originals: np.ndarray) -> np.ndarray:
 
 
 def without_chains(originals: np.ndarray, named: np.ndarray | None) -> np.ndarray:
-    """Where equal rows would chain many of the user's groups into one, only those within a group are copies."""
+    """The `originals`, but only within groups if equal rows would else chain many groups into one."""
     if named is None or (joined := groups_of(originals, named)) is None:
         return originals
     own = groups_of(np.arange(len(named)), named)
@@ -97,7 +98,7 @@ def _has_many_numbers(column: np.ndarray) -> bool:
 
 
 def _is_measured(column: np.ndarray) -> bool:
-    """Whole numbers may be codes."""
+    """Whether the column holds many distinct fractions. Whole numbers may be codes."""
     return _has_many_numbers(column) and bool((column % 1 > 0).any())
 
 
@@ -106,11 +107,12 @@ def _labels_differ(labels: np.ndarray, first: np.ndarray) -> bool:
     classes = pd.factorize(labels)[0]
     later = np.flatnonzero((first != np.arange(len(first))) & (labels != "") & (labels[first] != ""))
     by_chance = len(later) * (1 - np.square(np.bincount(classes) / len(classes)).sum())
-    return len(later) >= FEW_PATTERNS and np.count_nonzero(classes[later] != classes[first[later]]) >= 0.75 * by_chance
+    has_enough_pairs = len(later) >= FEW_PATTERNS
+    return has_enough_pairs and np.count_nonzero(classes[later] != classes[first[later]]) >= NEARLY_AS_OFTEN * by_chance
 
 
 def _equal_by_chance(table: Table, others: np.ndarray) -> np.ndarray:
-    """`others` is how many other rows equal each row.
+    """Whether chance explains each row's equals. `others` is how many it has.
 
     Chance explains a row that it makes likely to have them. Many unlikely rows also give some pairs by chance. So
     one of those is a copy only if the surplus of pairs among them makes that likelier than chance.
@@ -125,7 +127,7 @@ def _equal_by_chance(table: Table, others: np.ndarray) -> np.ndarray:
 
 
 def _expected(table: Table, others: np.ndarray, by_density: bool) -> np.ndarray:
-    """How many other rows would equal each row, were the columns independent."""
+    """How many other rows would equal each row if the columns were independent."""
     expected = np.full(len(table), float(len(table)))
     for column in [*table.numbers.T, *table.timestamps.T, *table.categories.T]:
         codes = pd.factorize(column, use_na_sentinel=False)[0]
@@ -139,7 +141,7 @@ def _expected(table: Table, others: np.ndarray, by_density: bool) -> np.ndarray:
 
 
 def _density(column: np.ndarray) -> np.ndarray:
-    """The rows around each value, for each step of the column's precision, such as a cent."""
+    """The number of rows around each value, per step of the column's precision, such as a cent."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     positions, below = np.arange(len(values)), np.append(0, counts.cumsum())
     low, high = (positions - NEIGHBOURS).clip(0), (positions + NEIGHBOURS).clip(max=len(values) - 1)

@@ -96,7 +96,7 @@ def _decode(root: Path, files: list[str], size: int | None) -> Arrays:
 
 
 def _stack(files: list[str], size: int | None) -> np.ndarray | None:
-    """None if the images differ in size or are too large."""
+    """The images as one array. None if they differ in size or are too large."""
     first = np.asarray(open_image(files[0], size))
     is_grey = (first == first[..., :1]).all()
     if len(files) * math.prod(first.shape[:2]) * (1 if is_grey else 3) > limits.MOST_VALUES:

@@ -12,17 +12,17 @@ from bench.core.errors import InputError
 from bench.core.limits import check_classes
 from bench.data.files.contents import Contents
 from bench.metrics.log import UNKNOWN
-from bench.tables.cells import normal, some
+from bench.tables.cells import comparable_name, listing
 from bench.tables.infer.keys import Keys
 from bench.tables.labels import LabelRule, in_order, likeness
 from bench.tables.table import Table
 
 
 def with_classes(samples: Contents, keys: Keys, path: str, test_path: str | None) -> Contents:
-    """With each label by the name of its class, and empty where it has not arrived."""
+    """The samples with each label under the name of its class, and empty where it has not arrived."""
     written, notes = pd.Categorical(samples.labels), list(samples.notes)
-    columns = [normal(column.name) for column in samples.schema.columns] if samples.schema else []
-    for name in (name for name in keys.keep if normal(name) not in columns and name not in written.categories):
+    columns = [comparable_name(column.name) for column in samples.schema.columns] if samples.schema else []
+    for name in (name for name in keys.keep if comparable_name(name) not in columns and name not in written.categories):
         raise InputError(f"{path} has neither a feature column nor a class {name!r}. Check dataset.keep.")
     rule = samples.schema.labels if samples.schema else keys.label_rule(LabelRule(), [])
     if not isinstance(samples.inputs, Table):  # every image has a class, so a folder named null is one
@@ -31,7 +31,9 @@ def with_classes(samples: Contents, keys: Keys, path: str, test_path: str | None
     named = rule.read(written)
     labels = np.array([*named.categories, ""], dtype=object)[named.codes]
     if marks := [name for name in written.categories if name and not rule.key(name) and name not in rule.pending]:
-        notes.append(f"The label {some(marks)} means that none has arrived. If it is a class, list it in dataset.keep.")
+        notes.append(
+            f"The label {listing(marks)} means that none has arrived. If it is a class, list it in dataset.keep."
+        )
     if pending := np.count_nonzero(labels == ""):
         notes.append(f"{pending:,} of {len(labels):,} rows have no label yet. They are neither learned nor scored.")
     samples = replace(samples, labels=labels, notes=notes)
@@ -41,7 +43,7 @@ def with_classes(samples: Contents, keys: Keys, path: str, test_path: str | None
 
 
 def _check_test_labels(samples: Contents, keep: list[str], test_path: str) -> None:
-    """A test file may have a class that training lacks, but not a misspelling of one that it has."""
+    """Refuse a test label that looks like a misspelled training class. A class that is truly new is allowed."""
     trained, tested = (set(part.tolist()) - {""} for part in np.split(samples.labels, [samples.first_file]))
     check_classes(test_path, len(trained | tested))
     if not tested:
@@ -56,8 +58,8 @@ def _check_test_labels(samples: Contents, keep: list[str], test_path: str) -> No
             )
     if trained and not tested & (trained | set(keep)):
         raise InputError(
-            f"{test_path} has only classes that the training set lacks: {some(in_order(tested))}, against "
-            f"{some(in_order(trained))}. Name the classes alike in both files."
+            f"{test_path} has only classes that the training set lacks: {listing(in_order(tested))}, against "
+            f"{listing(in_order(trained))}. Name the classes alike in both files."
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bench.core.errors import InputError, Setting
-from bench.tables.cells import some
+from bench.tables.cells import listing
 from bench.tables.infer.ids import FEWEST_ROWS, SURE, is_named_as_id
 from bench.tables.table import Table
 
@@ -14,7 +14,7 @@ FEWEST_CHANGES = 8  # that chance must bring, for their absence to say anything
 
 
 def question_of_clocks(table: Table, labels: np.ndarray, is_test: np.ndarray, path: str) -> InputError | None:
-    """Where labels come in long runs, a column that only rises or falls tells a row's run.
+    """The error for a column that only rises or falls and nearly decides the label, or None.
 
     It may be a clock, or the feature that the file was sorted by. Only the user knows which.
     """
@@ -32,7 +32,7 @@ def question_of_clocks(table: Table, labels: np.ndarray, is_test: np.ndarray, pa
     if not clocks:
         return None
     return InputError(
-        f"column {some(clocks)} only rises or falls, and nearly decides the label.",
+        f"column {listing(clocks)} only rises or falls, and nearly decides the label.",
         Setting("If it counts the rows or the time", "ignore", clocks),
         Setting("If it is a feature that the file is sorted by", "keep", clocks),
         place=path,
@@ -40,7 +40,7 @@ def question_of_clocks(table: Table, labels: np.ndarray, is_test: np.ndarray, pa
 
 
 def check_no_stamped_copies(table: Table, labels: np.ndarray, path: str) -> None:
-    """Exports that overlap may each stamp their rows. Then a copy shares its id, its label and most of its cells."""
+    """Refuse copies that differ only in an export's stamp: they share their id, their label and most cells."""
     columns = {column.name: values for column, values in table.single_columns()}
     chance = 1 - np.square(pd.Series(labels).value_counts(normalize=True)).sum()  # that two labels differ
     for name in [column.name for column in table.columns if is_named_as_id(column.name) and not column.kept]:
@@ -53,7 +53,7 @@ def check_no_stamped_copies(table: Table, labels: np.ndarray, path: str) -> None
         stamps = [other for other, own in codes.items() if (own[later] != own[first[later]]).any()]
         if 0 < len(stamps) <= len(codes) / 2:
             raise InputError(
-                f"rows with the same {name!r} share their label, and differ only in {some(stamps)}.",
+                f"rows with the same {name!r} share their label, and differ only in {listing(stamps)}.",
                 Setting("If they are copies", "ignore", stamps),
                 Setting("If they are events of one user or the like", "group", name),
                 Setting("If neither", "keep", [name]),
@@ -62,7 +62,7 @@ def check_no_stamped_copies(table: Table, labels: np.ndarray, path: str) -> None
 
 
 def strong_columns(table: Table, labels: np.ndarray, originals: np.ndarray) -> list[str]:
-    """Those that alone nearly decide the label. Only the user knows whether they are known before it."""
+    """The columns that alone nearly decide the label. Only the user knows whether they are known before it."""
     rows = np.random.default_rng(0).permutation(np.unique(originals[labels != ""]))[:EXAMINED_ROWS]
     classes, strong = pd.factorize(labels[rows])[0], set()
     for column, values in table[rows].single_columns():
@@ -77,9 +77,10 @@ def _decides(values: np.ndarray, classes: np.ndarray, is_ordered: bool) -> bool:
     order = np.argsort(values, kind="stable")
     changes, ties = np.diff(classes[order]) != 0, values[order][1:] == values[order][:-1]
     chance, borders = 1 - np.square(np.bincount(classes) / len(classes)).sum(), classes.max()
-    mostly_repeats = ties.mean() > 0.5 and chance * ties.sum() >= FEWEST_CHANGES
-    if mostly_repeats and changes[ties].mean() <= STRONG * chance:
+    mostly_repeats, has_enough_ties = ties.mean() > 0.5, chance * ties.sum() >= FEWEST_CHANGES
+    if mostly_repeats and has_enough_ties and changes[ties].mean() <= STRONG * chance:
         return True
     expected = chance * len(changes)
     has_enough_rows = expected >= FEWEST_CHANGES + 2 * borders
-    return bool(is_ordered and has_enough_rows and changes.sum() - borders <= STRONG * expected)
+    neighbours_agree = changes.sum() - borders <= STRONG * expected  # sorted classes still change at their borders
+    return bool(is_ordered and has_enough_rows and neighbours_agree)

@@ -5,7 +5,7 @@ import numpy as np
 from bench.data.dataset import Dataset
 from bench.data.files.contents import Contents
 from bench.data.files.leaks import strong_columns
-from bench.tables.cells import some
+from bench.tables.cells import listing
 from bench.tables.infer.columns import EMPTY, UNLISTED
 from bench.tables.table import Table
 
@@ -16,31 +16,31 @@ def data_notes(samples: Contents, originals: np.ndarray) -> list[str]:
         return notes
     if ids := [column.name for column in columns if column.role == "id"]:
         notes.append(
-            f"Column {some(ids)} counts the rows or identifies them, and is left out. If it is a feature, list it in "
-            "dataset.keep."
+            f"Column {listing(ids)} counts the rows or identifies them, and is left out. If it is a feature, list it "
+            "in dataset.keep."
         )
     if unlisted := [column.name for column in columns if column.why == UNLISTED]:
-        notes.append(f"The schema does not list column {some(unlisted)}, so it is left out.")
+        notes.append(f"The schema does not list column {listing(unlisted)}, so it is left out.")
     if strong := strong_columns(table, samples.labels, originals):
         notes.append(
-            f"Column {some(strong)} alone gives the label away, or nearly. If it is not known before the label, list "
-            "it in dataset.ignore. If it names a user or the like, make it dataset.group."
+            f"Column {listing(strong)} alone gives the label away, or nearly. If it is not known before the label, "
+            "list it in dataset.ignore. If it names a user or the like, make it dataset.group."
         )
     if empty := [column.name for column in columns if column.why == EMPTY]:
-        notes.append(f"Column {some(empty)} has no values. If it has formulas, save the file from a spreadsheet.")
+        notes.append(f"Column {listing(empty)} has no values. If it has formulas, save the file from a spreadsheet.")
     if samples.moments is None and (falling := _sorted_dates(samples, direction=-1)):
         notes.append(f"The newest row comes first. To follow time, name column {falling[0]!r} in dataset.time.")
     return notes
 
 
 def held_out_notes(data: Dataset, samples: Contents, copies: int, is_given: bool) -> list[str]:
-    """`is_given`: whether the user gave the test set as a file."""
+    """Notes on the held-out set. `is_given` says whether the user gave it as a file."""
     train, test = data.split("test")
     notes = []
     trained, tested = (set(data.class_of[data.subclasses[ids]].tolist()) for ids in (train, test))
-    if untested := some([name for index, name in enumerate(data.class_names) if index not in tested]):
+    if untested := listing([name for index, name in enumerate(data.class_names) if index not in tested]):
         notes.append(f"The test set has no sample of {untested}, so that class cannot be tested.")
-    if untrained := some([name for index, name in enumerate(data.class_names) if index in tested - trained]):
+    if untrained := listing([name for index, name in enumerate(data.class_names) if index in tested - trained]):
         notes.append(f"The training set has no sample of {untrained}, so no method can learn that class.")
     if copies:
         counted = "1 row is a copy of another." if copies == 1 else f"{copies:,} rows are copies of others."
@@ -59,7 +59,7 @@ def held_out_notes(data: Dataset, samples: Contents, copies: int, is_given: bool
 
 
 def stream_notes(originals: np.ndarray, unscored: np.ndarray) -> list[str]:
-    """Each has, for every row, the first row that it repeats."""
+    """Notes on copies in a stream. Each argument has, for every row, the first row that it repeats."""
     equal, copies = (len(rows) - len(np.unique(rows)) for rows in (originals, unscored))
     notes = [f"Rows that are copies of earlier ones, and are not scored: {copies:,}."] if copies else []
     if equal > copies:

@@ -9,7 +9,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.limits import check_file, check_values
 from bench.data.files.contents import Contents
-from bench.tables.cells import normal
+from bench.tables.cells import comparable_name
 from bench.tables.images import channels_first
 from bench.tables.infer.keys import Keys
 from bench.tables.table import Table
@@ -53,7 +53,11 @@ def _arrays(path: Path, keys: Keys) -> dict[str, np.ndarray]:
         with zipfile.ZipFile(path) as archive:
             check_values(path, sum(entry.file_size for entry in archive.infolist()) // 4)
         with np.load(path, allow_pickle=False) as file:
-            arrays = {normal(name): file[name] for name in file if normal(name) not in map(normal, ignore)}
+            arrays = {
+                comparable_name(name): file[name]
+                for name in file
+                if comparable_name(name) not in map(comparable_name, ignore)
+            }
     except InputError:
         raise
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -65,7 +69,7 @@ def _arrays(path: Path, keys: Keys) -> dict[str, np.ndarray]:
     held = ", ".join(arrays)
 
     def take(names: list[str], option: str) -> np.ndarray:
-        name = next((normal(name) for name in names if normal(name) in arrays), None)
+        name = next((comparable_name(name) for name in names if comparable_name(name) in arrays), None)
         if name is None or (values := arrays.pop(name).squeeze()).ndim != 1:
             raise InputError(
                 f"{path} has no array {names[0]!r} with one value per sample; it has {held}. Set {option}."

@@ -40,7 +40,7 @@ def load(
     size: Count | None = None,
     **table_keys: Any,
 ) -> Dataset:
-    """conf/dataset/file.yaml explains the keys. Those that describe the table are the schema's."""
+    """Load a user's data. conf/dataset/file.yaml explains the keys; those that describe a table are the schema's."""
     keys = keys_of(table_keys)
     samples = read(paths_of(path, test_path), keys, size)
     samples = labels.with_classes(samples, keys, path, test_path)
@@ -65,7 +65,7 @@ def load(
 
 
 def keys_of(given: dict[str, Any]) -> Keys:
-    """The config's usual label gives way to a schema's, and to that of a format such as ARFF."""
+    """The schema's keys. The config's default label gives way to a schema's, or to that of a format such as ARFF."""
     return Keys.of(given | {"label": None} if given.get("label") == "label" else given, prefix="dataset.")
 
 
@@ -99,7 +99,7 @@ def read(paths: list[Path], keys: Keys, size: int | None = None) -> Contents:
 
 
 def dataset_of(samples: Contents, originals: np.ndarray, rules: splits.Rules, path: str) -> Dataset:
-    """`originals` has, for each row, the row of which it is a copy."""
+    """Split the samples into a data set. `originals` has, for each row, the row of which it is a copy."""
     class_names, subclass_names, class_of, subclasses = labels.classes_of(samples, path)
     together = without_chains(originals, samples.groups)
     groups, pending = groups_of(together, samples.groups), subclasses == UNKNOWN
@@ -131,7 +131,7 @@ def dataset_of(samples: Contents, originals: np.ndarray, rules: splits.Rules, pa
 
 
 def from_stream(cells: Cells, categorical: list[str]) -> Dataset:
-    """Rows that a library gave in their order of arrival. The latest are the test set."""
+    """A data set from rows that a library gave in their order of arrival. The latest are the test set."""
     keys = Keys("label", categorical=categorical, keep=[name for name in cells.names if name != "label"])
     samples = from_cells([cells], Schema.of(cells, keys), keys)
     class_names, subclass_names, class_of, subclasses = labels.classes_of(samples, cells.source)

@@ -12,7 +12,7 @@ from bench.core.errors import InputError
 from bench.core.spec import digest
 from bench.data.dataset import Originals
 from bench.data.files.contents import Contents
-from bench.tables.cells import Cells, FileFormat, some
+from bench.tables.cells import Cells, FileFormat, listing
 from bench.tables.column import Role
 from bench.tables.formats.files import read_file
 from bench.tables.infer.columns import with_marks_of
@@ -23,7 +23,7 @@ from bench.tables.values import COMMA, GAPS, POINT
 
 
 def read_cells(paths: list[Path], keys: Keys, known: Schema | None) -> list[Cells]:
-    """A schema says how the training file is written. The test file may have been saved otherwise."""
+    """The cells of each file. A schema says how the training file is written; the test file may differ."""
     label = keys.label or getattr(known and known.with_role("label"), "name", "label")
     written = known.file if known else FileFormat()
     formats = [written, FileFormat(header=written.header)]
@@ -31,7 +31,7 @@ def read_cells(paths: list[Path], keys: Keys, known: Schema | None) -> list[Cell
 
 
 def from_cells(files: list[Cells], schema: Schema, keys: Keys) -> Contents:
-    """It empties `files`, whose text is several times the size of the values."""
+    """The samples in these cells. It empties `files`, whose text is several times the size of the values."""
     schema.index(files[0], "label")
     if not schema.features:
         reasons = [f"{one.name!r}: {one.why}" for one in schema.columns if one.role in ("id", "ignored")]
@@ -76,7 +76,7 @@ def from_cells(files: list[Cells], schema: Schema, keys: Keys) -> Contents:
 
 
 def _ignored_numbers(files: list[Cells], schema: Schema) -> dict[str, np.ndarray]:
-    """An outside model's scores are among these."""
+    """The ignored columns of numbers, which `learner=logged` may read as another model's scores."""
     found = {}
     form = COMMA if any(column.format == COMMA for column in schema.columns) else POINT
     for name in (column.name for column in schema.columns if column.role == "ignored"):
@@ -105,7 +105,7 @@ def _texts(files: list[Cells], schema: Schema, keys: Keys) -> Originals | None:
     if not (columns := schema.of_kind("text")):
         return None
     items, doubt = [text for cells in files for text in schema.free_texts(cells)], None
-    path, names = files[0].source, some([column.name for column in columns])
+    path, names = files[0].source, listing([column.name for column in columns])
     note = (
         f"{path}: column {names} holds free text. Add encoder=text, or list it in dataset.ignore or "
         "dataset.categorical."

@@ -24,7 +24,7 @@ FEW_CATEGORIES, MOST_CATEGORIES, TEST_SHARE, VALIDATION_SHARE = 20, 100, 0.2, 0.
 
 @dataclass(frozen=True)
 class StoredColumns:
-    """In file order."""
+    """A table's columns as format 1 stored them, in file order."""
 
     numbers: np.ndarray  # with the timestamps among them
     categories: np.ndarray  # codes in alphabetical order

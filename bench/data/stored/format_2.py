@@ -20,7 +20,7 @@ from bench.data.files.copies import originals_of
 from bench.data.files.tables import from_cells, read_cells
 from bench.data.loading import load_dataset
 from bench.tables import values
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.column import Column
 from bench.tables.infer.keys import Keys
 from bench.tables.schema import Schema
@@ -66,7 +66,7 @@ def contents(option: Option, notes: list[str]) -> Contents:
 
 
 def spelled_as_by(schema: Schema, table: Table) -> Table:
-    """A predictor that was migrated from format 1 knows each category by one spelling."""
+    """The table with each category in the one spelling that a predictor migrated from format 1 knows."""
     words = table.categories.copy()
     for at, column in enumerate(schema.of_kind("category")):
         words[:, at] = [values.category_of(word, column.format_of("category")) for word in words[:, at]]
@@ -76,7 +76,7 @@ def spelled_as_by(schema: Schema, table: Table) -> Table:
 def _schema(cells: Cells, keys: Keys, notes: list[str]) -> Schema:
     cells = cells if cells.file.encoding else replace(cells, nominal=())  # only ARFF declared its categories
     ids = " ".join(note for note in notes if "counts the rows or identifies them" in note)
-    index = [name for name in cells.row_names if normal(name) not in map(normal, keys.keep)]
+    index = [name for name in cells.row_names if comparable_name(name) not in map(comparable_name, keys.keep)]
     left_out = [name for name in cells.names if repr(name[:30]) in ids or name in index]
     schema = Schema.of(cells, replace(keys, keep=cells.names, ignore=keys.ignore + left_out))
     declared = [*keys.categorical, *cells.nominal]
@@ -89,7 +89,9 @@ def _as_then(column: Column, cells: Cells, declared: list[str]) -> Column:
     if column.kind != "category":
         return column
     words = {word.lower() for word in cells.texts(cells.index(column.name, "ignore")).categories} - values.NO_VALUE
-    if words <= values.TRUTH_IN_FULL.keys() and normal(column.name) not in map(normal, map(str, declared)):
+    if words <= values.TRUTH_IN_FULL.keys() and comparable_name(column.name) not in map(
+        comparable_name, map(str, declared)
+    ):
         return replace(column, kind="number", format=values.LOOSE)
     return replace(column, format=values.ANY_CASE)
 

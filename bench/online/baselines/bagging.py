@@ -71,7 +71,7 @@ class OnlineBagging(StreamClassifier):
         return np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
     def _tamed(self, rows: np.ndarray) -> np.ndarray:
-        """In their own units, with far values pulled in: one spike would spoil a leaf's Gaussians for good."""
+        """The rows with their outliers pulled in, since one spike would spoil a leaf's Gaussians for good."""
         scaler, tamed = self.scaler_, rows.copy()
         numbers = scaler.centre + scaler.spread * scaler.transform(scaler.with_gaps(self._numbers(rows)))
         has_scale = (scaler.spread > 0) & (scaler.seen >= FEWEST_ROWS)

@@ -17,7 +17,7 @@ MOST_ONE_HOT = 100  # features a column
 
 
 class Frames(Storable):
-    """The categories are those of the rows that a model is fitted on. Any other is a gap."""
+    """Makes DataFrames whose categories are those of the training rows. Any other is a gap."""
 
     def __init__(self, columns: Vectorizer, rows: np.ndarray) -> None:
         self.columns = columns
@@ -43,7 +43,7 @@ def handles_columns(estimator: Any) -> bool:
 
 
 def fitted(model: Any, rows: np.ndarray | pd.DataFrame, labels: np.ndarray) -> Any:
-    """No estimator of another library says whether it takes categories and gaps. One that does not gets numbers."""
+    """Fit the model. If it refuses categories or gaps, which it cannot be asked about, fit it on numbers."""
     try:
         model.fit(rows, labels).predict(rows[:1])
     except Exception as refusal:  # the user's code may raise anything

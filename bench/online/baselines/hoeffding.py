@@ -36,7 +36,7 @@ NODE = np.dtype(
 
 
 class HoeffdingTrees(Part):
-    """The trees share their arrays, in which the roots come first."""
+    """Several trees in shared arrays, in which the roots come first."""
 
     def __init__(self, members: int, is_category: np.ndarray) -> None:
         self.members, self.used = members, members
@@ -49,7 +49,7 @@ class HoeffdingTrees(Part):
         self.cells = np.zeros((members, 0, sizes.sum()))
 
     def learn(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
-        """`weights[row, member]`."""
+        """Learn the rows. `weights` has a row for each, and a column for each tree."""
         done = 0
         while done < len(rows):
             has_room = self._make_room(labels[done] + 1)
@@ -63,7 +63,7 @@ class HoeffdingTrees(Part):
         return self.nodes, self.counts, self.cells, self.starts, self.categories
 
     def _make_room(self, classes: int) -> bool:
-        """Whether every tree could split once more."""
+        """Grow the arrays. Returns whether every tree could split once more."""
         if classes > self.counts.shape[1]:
             self.counts, self.cells = extended(self.counts, 1, axis=1), extended(self.cells, 1, axis=1)
             kept = max(self.used, MOST_VALUES // self.cells[0].size)  # a node has become larger
@@ -202,7 +202,7 @@ def _bayes(
 
 @compiled(inline="always")
 def _weigh_gap(cells: np.ndarray, at: int, is_gap: bool, scores: np.ndarray) -> None:
-    """In a column that has had gaps, a gap is evidence, and so is its absence."""
+    """Add the evidence of a gap, or of its absence, in a column that has had gaps."""
     if cells[:, at + GAPS].any():
         for label in range(len(cells)):
             share = (cells[label, at + GAPS] + 1) / (cells[label, at + GAPS] + cells[label, at + WEIGHT] + 2)
@@ -246,7 +246,8 @@ def _attempt_split(arrays: tuple[np.ndarray, ...], leaf: int, used: int) -> int:
         if gain > best:
             best, best_column, best_value = gain, column, value
     bound = np.log2(max(classes, 2)) * math.sqrt(math.log(1 / CONFIDENCE) / (2 * counts[leaf].sum()))
-    if best <= 1e-9 or (best - second <= bound and bound >= TIE):
+    is_clear, is_tie = best - second > bound, bound < TIE
+    if best <= 1e-9 or not (is_clear or is_tie):
         return used
     _divide(cells[leaf], starts[best_column], categories[best_column], best_value, sides)
     for label in range(classes):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.core.codec import Storable
 from bench.core.errors import InputError
-from bench.tables.cells import some
+from bench.tables.cells import listing
 
 
 class Logged(Storable):
@@ -23,10 +23,10 @@ class Logged(Storable):
         self.column, self.positive = column, positive
 
     def introduce(self, scores: np.ndarray, counts: dict[str, int], is_feature: bool) -> None:
-        """A run gives it all the scores, and the number of rows of each class."""
+        """Set up from all the scores, and from the number of rows of each class."""
         names, rows = list(counts), np.array(list(counts.values()), float)
         if self.positive is not None and str(self.positive) not in names:
-            raise InputError(f"learner.positive={self.positive} is no class. Give one of {some(names)}.")
+            raise InputError(f"learner.positive={self.positive} is no class. Give one of {listing(names)}.")
         self.classes_ = np.arange(len(names))
         rarest = len(rows) - 1 - int(np.where(rows > 0, rows, np.inf)[::-1].argmin())
         self.at_ = rarest if self.positive is None else names.index(str(self.positive))
@@ -46,7 +46,7 @@ class Logged(Storable):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        """The other classes share the rest as they share the rows."""
+        """The score for the positive class. The others share the rest in proportion to their rows."""
         low, high = self.range_
         scores = np.clip((X[:, :1] - low) / (high - low), 0, 1)
         return np.where(self.classes_ == self.at_, scores, (1 - scores) * self.others_)

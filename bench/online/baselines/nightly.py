@@ -55,14 +55,15 @@ class Nightly(StreamClassifier):
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, times: ArrayLike | None = None
     ) -> Self:
-        """`times` are in seconds."""
+        """Keep the rows, and fit if that is due. `times` are in seconds."""
         rows, labels = self._rows_to_learn(X, y, classes)
         self.batches_.append((rows.copy(), labels))
         self.seen_ += len(rows)
         day = self.seen_ // ROWS_A_DAY if times is None else np.fmax.reduce(np.asarray(times, float)) // DAY
         self.first_day_ = np.fmin(self.first_day_, day)
         is_first_day = not np.fmax(self.day_, day) > self.first_day_
-        if self.seen_ >= (2 if is_first_day else 1 + self.growth) * self.due_ and (is_first_day or day > self.day_):
+        has_grown = self.seen_ >= (2 if is_first_day else 1 + self.growth) * self.due_
+        if has_grown and (is_first_day or day > self.day_):
             self.batches_, self.day_ = [tuple(map(np.concatenate, zip(*self.batches_, strict=True)))], day
             if self.is_asked:
                 with aside():
@@ -94,7 +95,7 @@ class Nightly(StreamClassifier):
         self.model_ = None
 
     def _fitted(self) -> BoostedTrees | None:
-        """One class alone needs no model."""
+        """A model of the rows so far. None if they have one class, or no column varies."""
         rows, labels = self.batches_[0]
         if len(np.unique(labels)) == 1 or not len(used := np.flatnonzero(varies(rows))):
             return None

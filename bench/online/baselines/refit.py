@@ -140,7 +140,7 @@ class Refit(StreamClassifier):
 
     @few_rows_a_class()
     def _fit(self) -> None:
-        """One class alone needs no model."""
+        """Fit on the window. With one class, no model is needed."""
         rows, labels, _ = self.batches_[0]
         if len(np.unique(labels)) == 1:
             self.model_ = None
@@ -173,7 +173,7 @@ class Refit(StreamClassifier):
                 warnings.warn(f"Refit names one class until its estimator can be fitted: {error}", stacklevel=2)
 
     def _readable(self, rows: np.ndarray) -> np.ndarray:
-        """For the default boosting, rare categories become gaps, and a column of nothing but gaps a constant."""
+        """The rows as the model takes them. For the default one, rare categories become gaps and empty columns 0."""
         if self.estimator is not None:
             return self.frames_.of(rows) if self.columns_ else rows
         rows = rows.copy()
@@ -196,7 +196,7 @@ class Refit(StreamClassifier):
 
 
 def _length(value: Any, name: str) -> float:
-    """In rows or in seconds."""
+    """The value of `every` or `window`, in rows or in seconds."""
     if isinstance(value, str) and seconds(value, name):
         return seconds(value, name)
     if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:

@@ -14,12 +14,12 @@ from bench.online.classes import Classes
 from bench.online.decisions.mix import OwnMix, RecentMix
 from bench.online.decisions.pacer import Pacer
 from bench.online.decisions.rules import Budget, Costs, Decision
-from bench.tables.cells import some
+from bench.tables.cells import listing
 from bench.tables.values import text_of
 
 
 class Decider(Storable):
-    """Without a `decision`, the learner's own stands. With a `mix`, its probabilities are brought to that."""
+    """Applies the class `mix` to a learner's probabilities, and then the `decision`, if there is one."""
 
     def __init__(self, decision: Decision | None, mix: RecentMix | OwnMix | None) -> None:
         if not isinstance(decision, Budget | Costs | None):
@@ -36,7 +36,7 @@ class Decider(Storable):
             self.mix.learn(labels)
 
     def take_mix_of(self, labels: np.ndarray) -> None:
-        """In place of the recent one."""
+        """Replace the recent class mix by that of these labels."""
         if self.mix and len(labels):
             self.mix = RecentMix()
             self.mix.learn(labels)
@@ -45,7 +45,7 @@ class Decider(Storable):
         self.pacer = self.pacer and Pacer(self.pacer.share)
 
     def count(self, rows: int, answer: Callable[[slice], Answers], classes: Classes) -> None:
-        """Rows that come to be learned count against a budget as they would be answered now, unless awaited."""
+        """Count training rows against the budget, unless they were counted when they were observed."""
         counted = min(self.awaited, rows)
         self.awaited -= counted
         if self.pacer and counted < rows:
@@ -56,7 +56,7 @@ class Decider(Storable):
         return self.mix.applied_to(own) if self.mix else own
 
     def decide(self, own: Answers, classes: Classes, spends: bool) -> Answers:
-        """Nothing changes unless it `spends`: then the rows count against a budget."""
+        """The predictor's answers. If it `spends`, the rows count against the budget; otherwise nothing changes."""
         if own.probabilities is None:
             return own
         probabilities, stakes = self.probabilities(own.probabilities), self.stakes(classes)
@@ -70,7 +70,7 @@ class Decider(Storable):
         return Answers(np.where(is_flagged, stakes.positive, others.argmax(axis=1)), probabilities)
 
     def stakes(self, classes: Classes) -> Stakes:
-        """There are none while a class that the decision names has not come."""
+        """The budget's class or the cost matrix. Both are None until every class that the decision names has come."""
         if self.decision is None or None in (positions := self._positions(classes)).values():
             return Stakes()
         if isinstance(self.decision, Budget):
@@ -78,12 +78,12 @@ class Decider(Storable):
         return Stakes(costs=self.decision.matrix(positions, len(classes)))
 
     def check(self, classes: Classes, remedy: str) -> None:
-        """With one class so far there is nothing to decide."""
+        """Refuse a decision that names an unknown class, once two classes have come."""
         if self.decision is None:
             return
         unknown = [name for name, position in self._positions(classes).items() if position is None]
         if unknown and len(classes) > 1:
-            known = some(list(map(text_of, classes.names)))
+            known = listing(list(map(text_of, classes.names)))
             raise InputError(f"The decision names {unknown[0]!r}, but the classes are {known}.", remedy=remedy)
 
     def _positions(self, classes: Classes) -> dict[Any, Any]:

@@ -14,7 +14,7 @@ RECORD_SPAN = 5_000
 
 
 class RecentMix(Storable):
-    """Fading counts of the labels over several spans, each trusted as far as it has lately foretold the labels.
+    """The class shares, as a mixture of fading counts over several spans, weighted by their recent likelihood.
 
     So it follows a storm within a few hundred rows, and yet adds little noise to the scores of a steady, rare class.
     """
@@ -39,13 +39,13 @@ class RecentMix(Storable):
         return extended(self.counts, new, axis=1) if new else self.counts
 
     def _shares(self, classes: int) -> np.ndarray:
-        """By span. One more row is spread over the classes, so that none is impossible."""
+        """The class shares for each span, smoothed by one row so that none is 0."""
         counts = self._counts(classes) + 1 / classes
         return counts / counts.sum(axis=1, keepdims=True)
 
 
 class OwnMix(Storable):
-    """That of an estimator with `expected_mix`, which learns it with the labels."""
+    """The class shares of an estimator that learns them itself, and has `expected_mix`."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator, self.has_learned = estimator, False

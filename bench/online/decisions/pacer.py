@@ -15,7 +15,7 @@ LEAST_SLACK = 10  # alerts; with fewer, chance alone would often use them up
 
 
 class Pacer(Storable):
-    """It flags a row that ranks within the top share of the latest scores.
+    """Flags the rows that rank within the top share of the latest scores.
 
     The odds of that share are scaled by the alerts that it may still spend, over those that it may still save. So at
     one end of its slack it flags nothing, and at the other everything but a score of 0.

@@ -72,7 +72,7 @@ class Costs(Storable):
         return list(dict.fromkeys(name for pair in self.costs for name in pair))
 
     def matrix(self, positions: Mapping[Any, int], classes: int) -> np.ndarray:
-        """By true class and decision."""
+        """The costs, with a row for each true class and a column for each decision."""
         matrix = 1 - np.eye(classes)
         for (truth, said), cost in self.costs.items():
             matrix[positions[truth], positions[said]] = cost
@@ -83,6 +83,6 @@ Decision = Budget | Costs
 
 
 def _storable(value: Any) -> Any:
-    """A class is found by its text, so a name of any other type needs no pickle."""
+    """The class name as a plain value. A class is found by its text, so any other type becomes that."""
     value = value.item() if isinstance(value, np.generic) else value
     return value if type(value) in (int, float, bool, str, type(None)) else text_of(value)

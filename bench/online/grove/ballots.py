@@ -1,4 +1,4 @@
-"""All that Grove made of a row when it predicted it, as an array by field, row and class.
+"""A ballot is all that Grove computed when it predicted a row. Ballots are arrays by field, row and class.
 
 A class that came later has zeros, and so a share of 0: nobody could have voted for it.
 """
@@ -16,5 +16,5 @@ EXPERTS = slice(RECENT.stop, None)  # the mixer's votes
 
 
 def widened(ballots: np.ndarray, classes: int) -> np.ndarray:
-    """To so many classes, or more if it has them."""
+    """The ballots, padded with zeros to at least this many classes."""
     return extended(ballots, classes - ballots.shape[2], axis=2) if ballots.shape[2] < classes else ballots

@@ -16,7 +16,7 @@ SMOOTHING = 10.0  # rows' worth of the cell's usual frequency
 
 
 class Bayes(Refitted):
-    """One vote a horizon."""
+    """Naive Bayes, with one vote for each horizon."""
 
     def __init__(self, horizons: tuple[int, ...] = HORIZONS) -> None:
         super().__init__(horizons)

@@ -1,4 +1,4 @@
-"""The last word: how far to trust the mixer, the long memory and the recent mix of the classes."""
+"""The last stage: how far to trust the mixer, the long memory and the recent mix of the classes."""
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Calibration(Part):
         self.counts, self.common = extended(self.counts, count, axis=1), extended(self.common, count, axis=1)
 
     def start_from(self, counts: np.ndarray, shares: np.ndarray) -> None:
-        """As if it had seen only these recent labels."""
+        """Start as if only these recent labels had been seen."""
         self.counts[:], self.common[0] = counts, shares / shares.sum()
 
     def count(self, labels: np.ndarray) -> None:
@@ -49,7 +49,7 @@ class Calibration(Part):
         return softmax(ballots[EVIDENCE], self.regression.weights, np.ones(ballots.shape[1:]))
 
     def mix(self) -> np.ndarray:
-        """The shares that it expects of the next rows, but for a factor."""
+        """The class shares that it expects of the next rows, up to a factor."""
         return _mix(self.regression.weights[RECENT.start - CALIBRATED.start :], self.common)
 
 
@@ -65,7 +65,7 @@ def _mix(weights: np.ndarray, common: np.ndarray) -> np.ndarray:
 def _count(
     labels: np.ndarray, counts: np.ndarray, spans: np.ndarray, base: np.ndarray, bias: np.ndarray, recent: np.ndarray
 ) -> None:
-    """Each span's shares are shrunk to the base by one label's worth a class."""
+    """Update the fading counts. Each span's shares are shrunk towards the base by one label for each class."""
     classes = counts.shape[1]
     for at, span in enumerate(spans):
         for truth in labels:

@@ -11,7 +11,7 @@ CATEGORY_STEP = 16.0  # puts two codes further apart than any cap on a distance
 
 
 class Columns(Part):
-    """Trees read rows as they come. The other experts read them scaled, so that units and spikes do not matter."""
+    """Scales the rows for all experts but the trees, so that units and spikes do not matter."""
 
     def __init__(self, is_category: np.ndarray) -> None:
         width = len(is_category)
@@ -30,7 +30,7 @@ class Columns(Part):
             self.spread = _medians(np.where(distance > 0, distance, np.nan), default=np.inf)
 
     def scale(self, rows: np.ndarray) -> np.ndarray:
-        """A gap among numbers becomes the centre, and one among categories a category of its own."""
+        """The scaled rows. A gap among numbers becomes the centre, and one among categories a category of its own."""
         return _scale(rows, self.is_category, self.centre, self.spread)
 
     def usefulness(self) -> np.ndarray:

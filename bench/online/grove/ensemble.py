@@ -21,7 +21,7 @@ SURVEY_EVERY = 1_000  # rows; in a young stream, whenever it has grown by a thir
 
 
 class Ensemble(Part):
-    """The experts read a row's first `width` columns, and the long memory reads them all."""
+    """Grove's state. The experts read a row's first `width` columns, and the long memory reads them all."""
 
     def __init__(self, is_category: np.ndarray, width: int, experts: list[Expert], seed: int) -> None:
         self.columns = Columns(is_category[:width])
@@ -35,7 +35,7 @@ class Ensemble(Part):
         self.only_newest = True  # no older class has come since the newest arrived
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Here, and not in the file's reader, since users have pickled Groves too."""
+        """Migrate an older Grove. That is done here, and not in the file's reader, since users have pickles too."""
         super().__setstate__(state if "steps" in state else format_1.migrated(state))
 
     def cast(self, rows: np.ndarray) -> np.ndarray:
@@ -105,7 +105,7 @@ class Ensemble(Part):
                 expert.rescale(memory, columns)
 
     def _weigh(self, batch: RawAndScaled, labels: np.ndarray, ballots: np.ndarray) -> None:
-        """Rows sorted by class would teach only to favour the newest, so the weights wait until classes mingle."""
+        """Update the weights, but only once classes mingle. Rows sorted by class would teach to favour the newest."""
         if self.only_newest:
             self.only_newest = bool(labels.min() >= self.memory.classes - 1)
         if not self.only_newest:

@@ -17,7 +17,7 @@ from bench.online.grove.linear import Linear
 from bench.online.grove.neighbours import Neighbours
 from bench.online.grove.scarcity import Scarcity
 from bench.online.grove.trees import Trees
-from bench.tables.history import history
+from bench.tables.history.history import History
 
 PREDICTED_AT_ONCE = 1_024
 MOST_COLUMNS = 20_000
@@ -64,7 +64,7 @@ class Grove(StreamClassifier):
         return self
 
     def votes(self, X: ArrayLike) -> np.ndarray:
-        """All that it makes of each row now, for `probabilities_of` and for `partial_fit` once the label has come."""
+        """Each row's ballot, for `probabilities_of`, and for `partial_fit` once its label has come."""
         return self.ensemble_.cast(self._rows_to_predict(X)).transpose(1, 0, 2)
 
     def probabilities_of(self, votes: np.ndarray) -> np.ndarray:
@@ -77,7 +77,7 @@ class Grove(StreamClassifier):
         return np.concatenate([self._probabilities(self.ensemble_.cast(part)) for part in parts])
 
     def expected_mix(self) -> np.ndarray:
-        """The shares of `classes_` that it expects of the next rows, but for a factor."""
+        """The shares of `classes_` that it expects of the next rows, up to a factor."""
         return self._in_order_of_classes(self.ensemble_.calibration.mix()[None])[0]
 
     def _probabilities(self, ballots: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ class Grove(StreamClassifier):
         rows, labels = np.arange(400.0).reshape(200, 2) % 7, np.arange(200) % 2
         Grove(balanced=False, random_state=0).fit(rows, labels).predict(rows)
         long_memory.warm_up(rows, labels)
-        history.warm_up()
+        History.warm_up()
 
     def _start(self, width: int) -> None:
         if not isinstance(self.balanced, bool | np.bool_):

@@ -31,7 +31,7 @@ class Expert(Part):
         raise NotImplementedError
 
     def learn(self, batch: RawAndScaled, labels: np.ndarray, memory: Memory, columns: Columns) -> None:
-        """The memory holds the batch already."""
+        """Learn a batch, which the memory holds already."""
         raise NotImplementedError
 
     def vote(self, batch: RawAndScaled, votes: np.ndarray) -> None:

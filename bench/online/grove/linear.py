@@ -15,7 +15,7 @@ LEAST_RIDGE = 0.01
 
 
 class Linear(Refitted):
-    """One vote a horizon. The horizons differ in the classes' means, in which older rows weigh less."""
+    """One vote for each horizon. The horizons differ in the class means, in which older rows weigh less."""
 
     def __init__(self, horizons: tuple[int, ...] = HORIZONS) -> None:
         super().__init__(horizons)
@@ -36,7 +36,7 @@ class Linear(Refitted):
         _discriminants(means, self.whitening, self.slopes[which], self.offsets[which])
 
     def _whitening(self, memory: Memory) -> np.ndarray:
-        """Of the covariance within the classes. Its ridge is larger the fewer rows there are a column."""
+        """The whitening matrix of the within-class covariance. Its ridge grows with the ratio of columns to rows."""
         counts = np.minimum(memory.held, max(COVARIANCE_ROWS // memory.classes, self.LEAST_OFFERED))
         means = _means(memory.scaled, memory.slots, counts, self.chosen, False)
         slots = memory.slots[np.arange(memory.slots.shape[1]) < counts[:, None]]

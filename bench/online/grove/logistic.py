@@ -18,7 +18,7 @@ ITERATIONS = 15
 
 
 class Logistic(Part):
-    """Where many weak signs add up, as the habits of a customer and of a product do, it needs fewer rows than trees."""
+    """A fitted logistic regression. It needs fewer rows than trees where many weak signs add up."""
 
     def __init__(self, rows: np.ndarray, labels: np.ndarray, columns: np.ndarray) -> None:
         surveyed = rows[:: -(-len(rows) // SURVEYED_ROWS), columns]
@@ -51,7 +51,7 @@ def _standardised(rows: np.ndarray, columns: np.ndarray, centre: np.ndarray, spr
 
 @compiled(fastmath=REORDER)
 def _scores(rows: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """A matrix product would round a row's score by the number of rows that come with it."""
+    """The logits. A matrix product is not used, since its rounding depends on the size of the batch."""
     scores = np.empty((len(rows), len(slopes)))
     for i in range(len(rows)):
         for label in range(len(slopes)):

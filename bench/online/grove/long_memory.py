@@ -20,7 +20,7 @@ SETTINGS = {"max_depth": 4, "min_samples_leaf": 60, "max_features": 0.33, "l2_re
 
 
 class LongMemory(Part):
-    """Two votes. Until its model is fitted, each repeats the mixer's scores."""
+    """Casts two votes. Until its model is fitted, each repeats the mixer's scores."""
 
     VOTES = 2
 
@@ -43,7 +43,7 @@ class LongMemory(Part):
                 _vote(model.scores(rows), self.classes, self.shares, vote)
 
     def learn(self, rows: np.ndarray, labels: np.ndarray, predicted_at: np.ndarray) -> None:
-        """Other threads get their answers from the old models while the new ones are fitted."""
+        """Sample the rows, and refit if that is due. Meanwhile, other threads get answers from the old models."""
         self.sample.offer(rows, labels, predicted_at)
         if (now := self.sample.now) >= self.due:
             with aside():
@@ -75,7 +75,7 @@ class LongMemory(Part):
     def _most_useful(
         self, rows: np.ndarray, labels: np.ndarray, classes: int, used: np.ndarray, rounds: int
     ) -> np.ndarray:
-        """A few trees on a few rows of each class choose the columns, which halves the time."""
+        """The columns with the largest gains in a small pilot model. Using only those halves the time."""
         order = np.random.default_rng(self.seed).permutation(len(rows))
         few = np.concatenate([order[labels[order] == label][: PILOT_ROWS // classes] for label in np.unique(labels)])
         if not len(tried := used[varies(rows[few])[used]]):
@@ -89,7 +89,7 @@ class LongMemory(Part):
 
 
 def warm_up(rows: np.ndarray, labels: np.ndarray) -> None:
-    """Its loops would else be compiled at the first fit, in the middle of a stream."""
+    """Compile the loops now, and not at the first fit in the middle of a stream."""
     trees = BoostedTrees(rows, labels, np.zeros(rows.shape[1], bool), np.arange(rows.shape[1]), max_iter=1)
     for model in (trees, Logistic(rows, labels, trees.columns)):
         _vote(model.scores(rows), trees.classes, np.ones(2), np.zeros((len(rows), 2)))
@@ -97,7 +97,7 @@ def warm_up(rows: np.ndarray, labels: np.ndarray) -> None:
 
 @compiled
 def _vote(scores: np.ndarray, classes: np.ndarray, shares: np.ndarray, vote: np.ndarray) -> None:
-    """The scores for equally common classes. One that came after the fit keeps its distance from the best of these."""
+    """Write the scores for equally common classes. A class that came after the fit keeps the mixer's margin."""
     for i in range(len(scores)):
         own = mixed = -np.inf
         for at, label in enumerate(classes):

@@ -47,7 +47,7 @@ class Memory(Part):
         return _reach(self.slots, self.held, self.arrived, self.now - horizon, least)
 
     def span(self, horizon: int, least: int) -> int:
-        """About how many rows pass until that offer has been replaced."""
+        """About how many rows pass until all rows within that reach have been replaced."""
         return min(max(horizon, 2 * least * self.classes), self.now, LONGEST_SPAN)
 
     def latest(self, per_class: int) -> np.ndarray:

@@ -18,7 +18,7 @@ LEAST_PROBABILITY = 1e-3  # so that one row cannot decide the lead
 
 
 class Mixer(Part):
-    """Three sets of weights, each trusted as far as its scores, as they were cast, have lately foretold the labels.
+    """Three sets of weights for the votes, mixed by the recent likelihood of their predictions.
 
     The slow weights say which experts suit the stream, and the fast ones follow a drift. Both learn from the votes that
     the experts cast when the label comes, which tell soonest how good they are now. The late weights learn from the
@@ -43,7 +43,7 @@ class Mixer(Part):
         _mix(ballots[EXPERTS], weights, self.leads, ballots[SCORES], ballots[MIXED])
 
     def learn(self, cast: np.ndarray, fresh: np.ndarray, labels: np.ndarray) -> None:
-        """From the ballots as they were `cast`, and from `fresh` ones."""
+        """Learn from the ballots as they were `cast` for the prediction, and from `fresh` ones."""
         self.slow.learn(fresh[EXPERTS], fresh[SHARES], labels, anchor=self.prior)
         self.fast.learn(fresh[EXPERTS], fresh[SHARES], labels, anchor=self.slow.weights)
         self.late.learn(cast[EXPERTS], cast[SHARES], labels, anchor=self.prior)

@@ -23,14 +23,14 @@ class Regression(Part):
         self.pull = np.zeros(len(prior))
 
     def learn(self, votes: np.ndarray, shares: np.ndarray, labels: np.ndarray, anchor: np.ndarray) -> None:
-        """The ridge holds the weights to `anchor`."""
+        """One Newton step. The ridge penalty pulls the weights towards `anchor`."""
         _add_losses(votes, shares, labels, self.weights, self.curvature, self.pull, self.span)
         _minimise(self.weights, anchor, self.curvature, self.pull, self.ridge, self.lowest)
 
 
 @compiled(fastmath=REORDER)
 def softmax(votes: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Probabilities by row and class, from as many votes as there are."""
+    """The probabilities by row and class. Weights beyond the number of votes are not used."""
     size, rows, classes = votes.shape
     mixed = np.empty((rows, classes))
     for i in range(rows):

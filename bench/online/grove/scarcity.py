@@ -10,7 +10,7 @@ SCALE = 0.25  # brings the vote to the size of the others
 
 
 class Scarcity(Expert):
-    """A class with few rows has fewer leaves and further neighbours for that reason alone. This makes up for it."""
+    """Makes up for a bias of the other experts: a class with few rows has fewer leaves and further neighbours."""
 
     def __init__(self) -> None:
         self.prior = [0.05]

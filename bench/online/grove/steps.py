@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 
 class Steps(Part):
-    """A step ends with every tenth row, and with each of a class's first ten. So at most nine rows wait."""
+    """Cuts labels into steps. One ends with every tenth row, and with each of a class's first ten."""
 
     def __init__(self) -> None:
         self.waiting: list[np.ndarray] = []  # the fields of a Step

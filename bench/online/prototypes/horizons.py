@@ -18,7 +18,7 @@ MOST_FEATURES, LARGEST_VALUE = 10_000, 1e12  # the covariances then take 1.2 GB;
 
 
 def _sides(answers: np.ndarray) -> np.ndarray:
-    """The forgetful mixtures answer as one. Apart, the shortest would win, and it suffers most from late labels."""
+    """The lasting and the forgetful side's answers. The forgetful mixtures are averaged, to withstand late labels."""
     return np.array([answers[0], np.logaddexp.reduce(answers[1:]) - np.log(len(FORGETFUL))])
 
 
@@ -49,7 +49,7 @@ class Horizons(Storable):
             mixture.settle(np.arange(len(mixture.means)), covariance)
 
     def log_votes(self) -> np.ndarray:
-        """Forgetting must pay on both records. Classes that come in turn fool one, and wrong labels the other."""
+        """The log weights of the two sides. Forgetting must lead on both records, since each alone can be fooled."""
         lead = min(self.lead_on_changes, self.lead_on_samples)
         return log_normalised(PRIOR_VOTES + np.array([0, RECORD_SHARPNESS * lead]))
 
@@ -93,8 +93,8 @@ class Horizons(Storable):
     def _train(self, x: np.ndarray, y: np.ndarray, changed: np.ndarray) -> None:
         renewed = []
         for number, (mixture, covariance) in enumerate(self._members()):
-            losses = [lost for row, label in zip(x, y, strict=True) if (lost := mixture.add(row, label))]
-            if number in (0, SOURCE) and losses and covariance.add(*map(np.array, zip(*losses, strict=True))):
+            lost, importance = mixture.add(x, y)
+            if number in (0, SOURCE) and len(lost) and covariance.add(lost, importance):
                 renewed.append(covariance)
         for mixture, covariance in self._members():
             mixture.settle(np.arange(len(mixture.means)) if covariance in renewed else changed, covariance)

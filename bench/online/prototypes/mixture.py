@@ -9,9 +9,8 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from bench.core.codec import Storable
+from bench.online.prototypes import merging
 
-SAMPLES_PER_PROTOTYPE = 4  # at least, on average, so that merges feed the covariance from the start
-MERGE_POWER = 0.5  # of the weights in Ward's cost; below 1, a rare kind outlasts the details of a common one
 DOUBTFUL_PURITY = 0.3  # a prototype that is right this often keeps half its weight
 NEIGHBOUR_WEIGHT = 3  # in samples: how hard its neighbours pull on a prototype
 NEIGHBOUR_REACH, BLEND_REACH = 0.2, 0.1  # squared distances, as shares of a typical sample's from its prototype
@@ -31,7 +30,7 @@ def _squared_gaps(points: np.ndarray) -> np.ndarray:
 
 
 class Covariance(Storable):
-    """What merges have lost, over about the last `horizon` of them, and the map that makes it round."""
+    """The within-prototype covariance, from about the last `horizon` merges, and its whitening matrix."""
 
     def __init__(self, width: int, shrinkage: float, horizon: float = math.inf) -> None:
         self.shrinkage, self.keep = shrinkage, 1 - 1 / horizon
@@ -45,7 +44,7 @@ class Covariance(Storable):
         self.due = 0  # the whitening follows at the next merge
 
     def add(self, gaps: np.ndarray, importance: np.ndarray) -> bool:
-        """Whether the whitening changed. It costs width³, so it waits for up to `width` merges."""
+        """Add merges. Returns whether the whitening changed, which costs width³ and so waits for `width` merges."""
         width, kept = len(self.whitening), self.keep ** len(gaps)
         lower = np.tri(width, dtype=bool)
         self.scatter *= kept
@@ -60,7 +59,8 @@ class Covariance(Storable):
             return False
         shrinkage = max(self.shrinkage, (width / (width + self.merges)) ** 2)
         matrix = (1 - shrinkage) * matrix + shrinkage * variance * np.eye(width)
-        whitening = solve_triangular(cholesky(matrix, lower=True), np.eye(width), lower=True).T
+        factor = cholesky(matrix, lower=True, check_finite=False)
+        whitening = solve_triangular(factor, np.eye(width), lower=True, check_finite=False).T
         self.whitening = np.ascontiguousarray(whitening, np.float32)
         self.spread = max(float(width - shrinkage * variance * np.square(whitening).sum()), 1.0)
         return True
@@ -79,34 +79,13 @@ class Mixture(Storable):
         for name in ("means", "weights", "claims", "centres", "log_priors"):
             setattr(self, name, np.insert(getattr(self, name), position, 0, axis=0))
 
-    def add(self, x: np.ndarray, label: int) -> tuple[np.ndarray, float] | None:
-        """The sample opens a prototype, and the cheapest two merge. Returns what that lost, and its importance."""
-        means, weights, claims = self.means[label], self.weights[label], self.claims[label]
-        weights *= self.keep
-        count, weight = np.count_nonzero(weights), 1.0
-        if count < len(weights) and count * SAMPLES_PER_PROTOTYPE <= weights.sum():
-            means[count], weights[count] = x, 1
-            return None
-        stays, goes = self._cheapest(np.vstack([means[:count], x]) - x, weights[:count]) if count > 1 else (0, 1)
-        if goes < count:  # two older ones merge, and the sample takes the free place
-            x, means[goes] = means[goes].astype(float), x
-            weight, weights[goes] = weights[goes], 1
-            claims[stays], claims[goes] = claims[stays] + claims[goes], 0
-        gap, merged = x - means[stays], weights[stays] + weight
-        lost = gap * math.sqrt(weights[stays] * weight / merged)
-        means[stays] += gap * (weight / merged)
-        weights[stays] = merged
-        return lost, merged**-0.5  # so that common kinds do not decide the covariance alone
-
-    @staticmethod
-    def _cheapest(points: np.ndarray, weights: np.ndarray) -> list[int]:
-        lightness = np.append(weights, 1) ** -MERGE_POWER
-        costs = _squared_gaps(points) / (lightness[:, None] + lightness)
-        np.fill_diagonal(costs, np.inf)
-        return sorted(divmod(int(costs.argmin()), len(costs)))
+    def add(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample opens a prototype, and the cheapest two merge. Returns what merges lost, and their importance."""
+        rows, labels = np.require(x, float, "CW"), np.require(y, np.int64, "CW")
+        return merging.add(self.means, self.weights, self.claims, self.keep, rows, labels)
 
     def settle(self, labels: np.ndarray, covariance: Covariance) -> None:
-        """A prototype that is light, or mostly chosen for other classes' samples, moves to its class's nearby ones."""
+        """Update the centres. A light or often wrong prototype is pulled towards its class's nearby ones."""
         claims, means = self.claims[labels], self.means[labels]
         purity = (claims[..., 0] + 1) / (claims.sum(axis=2) + 1)
         trusted = self.weights[labels] / (1 + (DOUBTFUL_PURITY / purity) ** 2)

@@ -1,6 +1,5 @@
 """The table that a paper on continual learning has, for streams of tasks, and recall by how rare a class is."""
 
-import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -13,6 +12,7 @@ from bench.metrics.uncertainty import Interval, t_interval
 from bench.report import style
 from bench.report.display_names import display_name
 from bench.report.document import Figure, Section, TableSection, p_values, plus_minus
+from bench.report.paired import corrected_lead, paired
 from bench.report.results import Tables
 
 COLUMNS = {
@@ -101,7 +101,7 @@ def main_table(results: Tables, runs: pd.DataFrame, name: str, title: str) -> Ta
     variants, metrics = list(runs["variant"].unique()), _metrics(runs)
     cells = pd.DataFrame({"Method": [_name(results, runs, one) for one in variants]}, variants)
     cells["Seeds"] = runs["variant"].value_counts().astype(str)
-    leads, bold = {}, set()
+    leads, bold, pairs = {}, set(), paired(results)
     for metric in metrics:
         stats = describe(runs, ["variant"], metric).loc[variants]
         cells[COLUMNS[metric]] = plus_minus(stats["mean"], stats["ci95"])
@@ -109,17 +109,18 @@ def main_table(results: Tables, runs: pd.DataFrame, name: str, title: str) -> Ta
         if len(order) > 1:
             best = order.index[order.round(1) == order.round(1).iloc[0]]
             bold |= {(variants.index(one), cells.shape[1] - 1) for one in best}
-            leads[COLUMNS[metric]] = _gap(runs, metric, order.index[0], order.index[1])
+            gap = _gap(runs, metric, *(both := (order.index[0], order.index[1])))
+            leads[COLUMNS[metric]] = gap._replace(p=corrected_lead(results, pairs, runs, metric, both, gap.p))
     note = f"In percent, as means over seeds. {_intervals(results)} {MEANING}"
     if leads:
-        gaps, pairs = pd.DataFrame(leads.values(), list(leads)), math.comb(len(variants), 2)
+        gaps = pd.DataFrame(leads.values(), list(leads))
         lead = pd.Series(plus_minus(gaps["mean"], gaps["ci95"], signed=True), gaps.index)
         cells.loc[" lead"] = {"Method": "Leader − runner-up", **lead}
         note += " The best is bold. Its lead is paired on the seeds that both have."
         if gaps["p"].notna().any():
-            p = pd.Series(p_values((gaps["p"] * pairs).clip(upper=1)), gaps.index)
+            p = pd.Series(p_values(gaps["p"]), gaps.index)
             cells.loc[" p"] = {"Method": "p", **p}
-            note += f" The two were picked from {pairs} pairs, so p is multiplied by that." * (pairs > 1)
+            note += " p is corrected for the other pairs of methods." * (len(variants) > 2)
     return TableSection(name, title, cells, note, frozenset(bold))
 
 

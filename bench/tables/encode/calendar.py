@@ -11,7 +11,7 @@ STRONGEST_TREND = 0.5  # a rank correlation with the order of arrival
 
 
 class Calendar(Storable):
-    """Whatever only rises along the stream is held back, since every new row would lie beyond all that was learned."""
+    """Features of timestamps. One that rises with the stream is withheld, since each new row would be out of range."""
 
     def __init__(self, width: int) -> None:
         self.scaler = Scaler(width)
@@ -25,11 +25,11 @@ class Calendar(Storable):
             self.follows_stream = np.array([_follows(self.scaler.arrivals, one) for one in self.scaler.sample.T])
 
     def lateness(self, seconds: np.ndarray) -> np.ndarray:
-        """NaN for a column that follows the stream, as the time of an order does and a date of birth does not."""
+        """The scaled time. NaN for a column that rises with the stream, as an order's time does."""
         return np.where(self.follows_stream, np.nan, self.scaler.transform(seconds))
 
     def phases(self, seconds: np.ndarray) -> np.ndarray:
-        """From 0 to 1, three a column. NaN for a period that has not gone round yet."""
+        """The position in the day, the week and the year, from 0 to 1. NaN until that period has passed once."""
         has_recurred = (self.latest - self.earliest)[:, None] >= PERIODS
         phases = np.where(has_recurred, seconds[..., None] % PERIODS / PERIODS, np.nan)
         return phases.reshape(len(seconds), -1)

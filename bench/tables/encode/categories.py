@@ -20,7 +20,7 @@ Word = str | float  # a whole number that may be a code is its own word
 
 
 class Vocabulary(Storable):
-    """Once a column is full, a new word takes the number of the one that has been absent longest."""
+    """Numbers the categories of each column. In a full column, a new one replaces the least recently seen."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
@@ -63,9 +63,9 @@ class Vocabulary(Storable):
 
 
 class OneHot(Storable):
-    """A learner's width is fixed before any row comes, so there is a fixed number of slots, taken in order of arrival.
+    """One-hot encoding with a fixed number of slots, which categories take in their order of arrival.
 
-    A category that finds none is described by evidence: which classes its earlier rows had (Micci-Barreca, 2001).
+    A category without a slot is target-encoded, from the classes of its earlier rows (Micci-Barreca, 2001).
     A row's own label is never part of that. A column whose categories come and go gets no further slots: to a
     learner that measures distances, each new one would make the rows unlike all earlier ones.
     """
@@ -82,7 +82,7 @@ class OneHot(Storable):
 
     @staticmethod
     def for_rows(names: list[str], classes: int, cells: np.ndarray, most: int) -> "OneHot":
-        """With a slot for each category of these rows, the commonest first. Of many, only those that repeat get one."""
+        """An encoder with a slot for each category of these rows, the commonest first. Of many, singletons get none."""
         wanted: list[tuple[int, int, Word]] = []
         for column, words in enumerate(cells.T):
             counts = Counter(words.tolist())
@@ -121,7 +121,7 @@ class OneHot(Storable):
         return features
 
     def _new_number(self, column: int) -> int:
-        """A slot while there is one, and else a number beyond them."""
+        """A new category's number: a free slot if there is one, and otherwise a number beyond the slots."""
         needs_shared = self.vocabulary.sizes[column] >= self.own_slots
         if needs_shared and (not self.shared_slots or self.lifetimes.moves_on(column)):
             self.unslotted += 1
@@ -133,7 +133,7 @@ class OneHot(Storable):
         return self.taken - 1
 
     def _add_evidence(self, numbers: list[int], label: int) -> None:
-        """How much more often than usual each class came. The mean starts from one row of no evidence, and forgets."""
+        """Update the target encoding: a fading mean of the label minus the class shares, shrunk towards zero."""
         surprise = -self.class_counts / self.class_counts.sum()
         surprise[label] += 1
         self.class_counts[label] += 1

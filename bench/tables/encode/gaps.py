@@ -10,9 +10,9 @@ PRIOR_ROWS = 10
 
 
 class GapFlags(Storable):
-    """Columns take a flag as their first gap comes. Once there are more of them than flags, they share.
+    """Missing-value indicators. A column takes one at its first gap, and columns share them once all are taken.
 
-    A gap then counts as far as its column's gaps have told the classes apart, so that idle ones drown no other.
+    A shared flag weights each gap by how well its column's gaps have told the classes apart.
     """
 
     def __init__(self, columns: int, width: int, classes: int) -> None:
@@ -29,7 +29,7 @@ class GapFlags(Storable):
             self.flag_of[column] = self.flagged % self.width
 
     def count(self, is_gap: np.ndarray, labels: np.ndarray) -> None:
-        """After `transform`, so that a row's own label is never part of its flags."""
+        """Count the gaps by class. Call it after `transform`, so that a row's own label is never part of its flags."""
         classes, (rows, columns) = labels % len(self.rows), np.nonzero(is_gap)
         self.rows += np.bincount(classes, minlength=len(self.rows))
         np.add.at(self.gaps, (classes[rows], columns), 1)

@@ -17,7 +17,7 @@ FEWEST_MEASURED = 20  # different values; fewer do not show a column's range
 
 
 class Scaler(Storable):
-    """Centres and spreads come from a uniform sample of the rows so far.
+    """Robust standardisation, with centres and spreads from a uniform sample of the rows so far.
 
     A learner's memory and weights hold rows as they were scaled then. So a settled scale changes only if it is far off.
     """
@@ -49,7 +49,7 @@ class Scaler(Storable):
         return z
 
     def with_gaps(self, x: np.ndarray) -> np.ndarray:
-        """With NaN for each placeholder."""
+        """The rows with NaN in place of each placeholder, such as -999."""
         is_placeholder = x == self.placeholder
         return np.where(is_placeholder, np.nan, x) if is_placeholder.any() else x
 
@@ -70,14 +70,14 @@ class Scaler(Storable):
         self.placeholder = np.where(np.isnan(found), self.placeholder, found)
         centre, spread, varied = _robust_moments(self.with_gaps(self.sample))
         has_moved = np.abs(centre - self.centre) > TOLERANCE * self.spread
-        is_off = has_moved | (spread > TOLERANCE * self.spread) | (TOLERANCE * spread < self.spread)
-        renewed = (is_off | ~self.is_settled) & ~np.isnan(centre)
+        has_widened, has_narrowed = spread > TOLERANCE * self.spread, TOLERANCE * spread < self.spread
+        renewed = (has_moved | has_widened | has_narrowed | ~self.is_settled) & ~np.isnan(centre)
         self.centre, self.spread = np.where(renewed, centre, self.centre), np.where(renewed, spread, self.spread)
         self.is_settled = np.where(renewed, varied >= SETTLED, self.is_settled)
 
 
 def _placeholders(sample: np.ndarray) -> np.ndarray:
-    """Each column's common value that lies further off than all its others reach, such as -999. NaN for none."""
+    """Each column's placeholder, such as -999, or NaN: a common extreme, further from the rest than they are wide."""
     lowest, highest = np.fmin.reduce(sample), np.fmax.reduce(sample)
     fewest = np.maximum(PLACEHOLDER_SHARE * (~np.isnan(sample)).sum(axis=0), FEWEST_PLACEHOLDERS)
     found = np.full(sample.shape[1], np.nan)
@@ -94,7 +94,7 @@ def _placeholders(sample: np.ndarray) -> np.ndarray:
 
 
 def _robust_moments(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's mean and spread once its outliers are pulled in, and how many of its values vary."""
+    """Each column's winsorised mean and standard deviation, and how many of its values differ from the median."""
     median = _medians(sample)
     deviations = sample - median
     varies = np.abs(deviations) > 1e-12 * np.abs(median)  # more than rounding

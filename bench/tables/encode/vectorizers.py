@@ -55,7 +55,7 @@ class RawVectorizer(Storable):
         return np.hstack([self.calendar.lateness(seconds), self.calendar.phases(seconds)])
 
     def _learn_dates(self, seconds: np.ndarray) -> np.ndarray:
-        """The calendar learns at set counts of rows, so that no feature depends on how they are cut into calls."""
+        """The features of the dates. The calendar learns at set row counts, so batch sizes do not matter."""
         parts = []
         while len(seconds):
             due = min(self.surveyed // 4 + 1, SURVEY_EVERY)
@@ -79,7 +79,7 @@ class DenseVectorizer(Storable):
     appended: Sequence[str] = ()
 
     def __init__(self, like: Table, classes: int, standardise: bool = True) -> None:
-        """Only the columns of `like` count, and none of its values."""
+        """`like` gives the columns. Its values are not used."""
         count, names = like.numbers.shape[1], [column.name for column in like.of("category")]
         self.standardise, self.scaler = standardise, Scaler(count)
         self.far_value = LINEAR_REACH  # what a placeholder is scaled to
@@ -96,7 +96,7 @@ class DenseVectorizer(Storable):
 
     @staticmethod
     def for_rows(table: Table, classes: int, standardise: bool, is_in_time: bool) -> "DenseVectorizer":
-        """Where the training rows are at hand, they decide how many flags and slots there are. No label is used."""
+        """A vectorizer with as many flags and slots as these training rows need. No label is used."""
         own, most = DenseVectorizer(table, classes, standardise), ONE_HOT_VALUES // len(table)
         own.flags.width = table.numbers.shape[1]  # each column that needs a flag takes its own
         own._learn_numbers(table)
@@ -118,7 +118,7 @@ class DenseVectorizer(Storable):
 
     @property
     def names(self) -> list[str]:
-        """The numbers keep their names. What the other features stand for changes as the rows come."""
+        """The features' names. Only the numbers keep theirs, since what the others stand for changes."""
         others = (f"feature {at}" for at in range(len(self.number_names), self.width))
         return _distinct([*self.number_names, *others, *self.appended])
 
@@ -162,7 +162,7 @@ class DenseVectorizer(Storable):
         return np.isnan(self.scaler.with_gaps(numbers) if self.standardise else numbers)
 
     def _filled(self, numbers: np.ndarray) -> np.ndarray:
-        """A gap becomes its column's centre. A far, frequent value may be real, so it keeps a place of its own."""
+        """The scaled numbers, with the centre for a gap. A placeholder may be real, so it keeps a value of its own."""
         if not self.standardise:
             return np.where(np.isnan(numbers), np.nan_to_num(self.scaler.centre), numbers)
         values = self.scaler.transform(numbers)
@@ -184,7 +184,7 @@ def _text_names(table: Table) -> list[str]:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """A column of several kinds comes several times."""
+    """The names made unique, since a column of several kinds comes several times."""
     found: dict[str, None] = {}
     for name in names:
         found[f"{name} ({len(found)})" if name in found else name] = None

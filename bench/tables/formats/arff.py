@@ -24,7 +24,7 @@ def is_arff(lines: list[str]) -> bool:
 
 
 def is_libsvm(lines: list[str]) -> bool:
-    """Such files seldom have a suffix. A row of zeros has only its label."""
+    """Whether the lines look like libsvm, whose files seldom have a suffix. A row of zeros has only its label."""
     rows = [line.strip() for line in lines[:SNIFFED_LINES] if line.strip() and not line.startswith("#")]
     filled = [row for row in rows if not re.fullmatch(r"[+-]?[\d.]+", row)]
     return bool(filled) and all(map(LIBSVM_LINE.fullmatch, filled))
@@ -64,7 +64,7 @@ def _usual_label(names: list[str], nominal: tuple[str, ...]) -> str | None:
 
 
 def _plain_arff(lines: Iterable[str], roles: dict[str, list[str]]) -> Iterator[str]:
-    """liac-arff knows no dates, ranges or tabs. All but nominal values become text, which is then read as in CSV."""
+    """Rewrite the lines for liac-arff, which knows no dates, ranges or tabs. All but nominal values become text."""
     for line in lines:
         line = COMMENT.sub(lambda found: found[1] or "", line).strip() if "%" in line else line.strip()
         if attribute := ATTRIBUTE.fullmatch(line):

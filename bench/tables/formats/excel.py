@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from bench.core.errors import InputError, Setting
 from bench.core.limits import check_bytes
-from bench.tables.cells import Cells, FileFormat, some
+from bench.tables.cells import Cells, FileFormat, listing
 from bench.tables.formats.text import HEADER_SEARCH_LINES, Key, header_row, no_header, tidied
 
 
 def read_excel(path: Path, file: Path, written: FileFormat, key: Key | None) -> Cells:
     grids = {name: grid for name, grid in _worksheets(path, file).items() if (grid != "").any()}
     if written.sheet is not None and written.sheet not in grids:
-        cause = f"{path} has no worksheet {written.sheet!r} with cells; it has {some(list(grids))}."
+        cause = f"{path} has no worksheet {written.sheet!r} with cells; it has {listing(list(grids))}."
         raise InputError(cause, Setting("To name another", "sheet", "NAME"))
     tops = {name: grid[:HEADER_SEARCH_LINES].tolist() for name, grid in grids.items() if written.sheet in (None, name)}
     name, start = _data_sheet(path, tops, key, written.header)
@@ -32,13 +32,13 @@ def read_excel(path: Path, file: Path, written: FileFormat, key: Key | None) -> 
 
 
 def _data_sheet(path: Path, tops: dict[str, list[list[str]]], key: Key | None, header: bool) -> tuple[str, int]:
-    """Its name, and its first row of data. A glossary has the key column's name too, but below a header of its own."""
+    """The data's worksheet, and its first row of data. A glossary also has the key column's name, but lower down."""
     rows = {name: row for name, top in tops.items() if (row := header_row(top, key) if header else -1) is not None}
     if not rows:
         raise no_header(path, tops.values(), key)
     tables = [name for name, row in rows.items() if row == header_row(tops[name][: row + 1], None)] or list(rows)
     if len(tables) > 1:
-        cause = f"{path} has tables in several worksheets: {some(tables)}."
+        cause = f"{path} has tables in several worksheets: {listing(tables)}."
         raise InputError(cause, Setting("To choose one", "sheet", tables[0]))
     return tables[0], rows[tables[0]] + 1
 

@@ -27,7 +27,7 @@ def is_parquet_folder(path: Path) -> bool:
 
 
 def read_file(path: Path, written: FileFormat, key: Key | None) -> Cells:
-    """Whatever `written` leaves open is found from the file, and given back as the cells' `file`."""
+    """Read any supported file. What `written` leaves open is detected, and recorded in the cells' `file`."""
     try:
         if is_parquet_folder(path):
             cells = _read_parquet(path, path)
@@ -47,7 +47,7 @@ def read_file(path: Path, written: FileFormat, key: Key | None) -> Cells:
 
 
 def save_frame(frame: Any, folder: Path) -> Path:
-    """As Parquet, in a subfolder that is named by its content."""
+    """Save a frame as Parquet, in a subfolder that is named by a hash of its content."""
     from pyarrow.parquet import write_table
 
     cells = as_cells(frame).in_arrow()
@@ -82,7 +82,7 @@ def _read(path: Path, file: Path, written: FileFormat, key: Key | None) -> Cells
 
 
 def _read_parquet(path: Path, file: Path) -> Cells:
-    """In a folder, names such as month=3 are a column too."""
+    """Read a file, or a folder in which names such as month=3 are a column too."""
     from pyarrow.dataset import dataset
 
     parts = dataset(file, format="parquet", partitioning="hive")

@@ -63,7 +63,7 @@ def of_dicts(rows: Sequence[Mapping[Any, Any]], source: str) -> Cells:
 
 
 def _flat(row: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """As pandas.json_normalize, which takes longer than a prediction."""
+    """Flatten nested dicts. pandas.json_normalize would take longer than a prediction."""
     flat: dict[str, Any] = {}
     for key, cell in row.items():
         flat |= _flat(cell, f"{prefix}{key}.") if isinstance(cell, dict) else {f"{prefix}{key}": cell}
@@ -88,7 +88,7 @@ def _of_pandas(frame: pd.DataFrame, source: str, with_kinds: bool) -> Cells:
 
 
 def _suits_arrow(column: pd.Series) -> bool:
-    """Arrow would take a period for a number, and one of pandas.cut's bins for an object with two parts."""
+    """Whether Arrow converts the column faithfully. It takes a period for a number, and a bin for an object."""
     kind = column.cat.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
     is_object = column.dtype == object or (isinstance(kind, pd.ArrowDtype) and pa.types.is_struct(kind.pyarrow_dtype))
     return not is_object and not isinstance(kind, pd.PeriodDtype | pd.IntervalDtype)

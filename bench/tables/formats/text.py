@@ -16,7 +16,7 @@ from charset_normalizer import from_path
 
 from bench.core.errors import InputError, Setting
 from bench.core.limits import check_values
-from bench.tables.cells import Cells, FileFormat, Separator, normal, some
+from bench.tables.cells import Cells, FileFormat, Separator, comparable_name, listing
 from bench.tables.values import as_number
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # text that is valid in an earlier one is hardly ever meant in a later
@@ -32,7 +32,7 @@ def encoding_of(file: Path) -> str:
 
 
 def lines_of(file: Path, encoding: str | None) -> Iterable[str]:
-    """Without a byte order mark."""
+    """The file's lines, without a byte order mark."""
     with file.open(encoding=encoding) as text:
         yield text.readline().removeprefix("\ufeff")
         yield from text
@@ -64,11 +64,14 @@ def _split(line: str, separator: Separator) -> list[str]:
 
 
 def header_row(grid: list[list[str]], key: Key | None) -> int | None:
-    """The rows above it are a title. Without a key column, it is the first of the widest rows."""
+    """The first row with the key column or, without a key, the first of the widest. Rows above it are a title."""
     widths = [sum(map(bool, row)) for row in grid]
     if key is None:
         return widths.index(max(widths)) if any(widths) else None
-    return next((at for at, row in enumerate(grid) if widths[at] > 1 and normal(key[1]) in map(normal, row)), None)
+    return next(
+        (at for at, row in enumerate(grid) if widths[at] > 1 and comparable_name(key[1]) in map(comparable_name, row)),
+        None,
+    )
 
 
 def no_header(path: Path, grids: Iterable[list[list[str]]], key: Key | None) -> InputError:
@@ -76,7 +79,7 @@ def no_header(path: Path, grids: Iterable[list[list[str]]], key: Key | None) -> 
     if not widest or key is None:
         return InputError(f"{path} is empty.", remedy="Add the samples.")
     return InputError(
-        f"{path} has no header with a column {key[1]!r} beside others; its widest row has {some(widest)}.",
+        f"{path} has no header with a column {key[1]!r} beside others; its widest row has {listing(widest)}.",
         Setting("To name another column", key[0], "COLUMN"),
         Setting("If it has no header", "header", False),
     )
@@ -92,7 +95,7 @@ def _find_header(path: Path, grids: dict[Separator, list[list[str]]], key: Key |
 
 
 def _make_header(path: Path, lines: list[str], separators: list[Separator]) -> tuple[Separator, list[str]]:
-    """The comma is tried last, because it may be a decimal mark."""
+    """The separator and made-up names of a file without a header. A comma is tried last: it may be decimal."""
     for separator in reversed(separators):
         rows = [_split(line, separator) for line in lines if line.strip()]
         widths = list(map(len, rows))
@@ -103,7 +106,7 @@ def _make_header(path: Path, lines: list[str], separators: list[Separator]) -> t
 
 
 def _has_row_names(rows: list[list[str]], width: int) -> bool:
-    """R's write.table starts each row with its name, which has no cell in the header."""
+    """Whether each row starts with a name that has no cell in the header, as in R's write.table."""
     if not rows or any(len(row) != width + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
     return all(row[0].isdigit() or as_number(row[0]) is None for row in rows)
@@ -140,7 +143,7 @@ def _read_rows(path: Path, file: Path, written: FileFormat, above: int, names: l
 
 
 def tidied(cells: Cells) -> Cells:
-    """Trimmed text without its blank rows and columns, and without the row names of R or pandas."""
+    """The cells without blank rows and columns, and without the row names of R or pandas."""
     names, notes = cells.names, cells.notes
     columns: list[pa.ChunkedArray] = cells.columns
     filled = [pc.not_equal(column, "").to_numpy() for column in columns]
@@ -149,7 +152,7 @@ def tidied(cells: Cells) -> Cells:
     if not used.all():
         for position in kept:  # one by one, so that the file is never in memory twice
             columns[position] = columns[position].filter(pa.array(used))
-    if normal(names[kept[0]]) in ("", "unnamed: 0") and len(columns[kept[0]].unique()) == used.sum():
+    if comparable_name(names[kept[0]]) in ("", "unnamed: 0") and len(columns[kept[0]].unique()) == used.sum():
         notes += (f"The unnamed first column of {Path(cells.source).name} names the rows, and is left out.",)
         kept = kept[1:]
     if unnamed := [position for position in kept if not names[position]]:

@@ -13,7 +13,7 @@ from fsspec.utils import infer_compression
 
 from bench.core.errors import InputError
 from bench.core.limits import check_bytes
-from bench.tables.cells import some
+from bench.tables.cells import listing
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".jsonl", ".ndjson", ".arff", ".data", ".dat", ".xlsx", ".xls"}
 SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -55,7 +55,7 @@ def _only_table(archive: zipfile.ZipFile, path: Path) -> zipfile.ZipInfo:
     ]
     tables = [one for one in files if PurePath(one.filename).suffix.lower() in TABLE_SUFFIXES] or files
     if len(tables) != 1:
-        held = some([one.filename for one in tables]) or "nothing"
+        held = listing([one.filename for one in tables]) or "nothing"
         raise InputError(f"{path} must hold one table, but holds {held}. Unpack it, and give the file or the folder.")
     check_bytes(f"Unpacked, {path}", tables[0].file_size)
     return tables[0]

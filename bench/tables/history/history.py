@@ -22,7 +22,7 @@ MONDAY = 4 * DAY  # the first in 1970
 
 
 class History(Storable):
-    """Without `values`, the features are the clock's alone.
+    """Features from the earlier rows and labels of each value of a column. Without `values`, only the clock's.
 
     With times, a row joins the history as it passes, and the stream as a whole counts as one more column. Without,
     the order of rows may mean nothing. A row then joins with its label, and depends on no row that is asked with it.
@@ -65,8 +65,15 @@ class History(Storable):
 
     @property
     def remembered_width(self) -> int:
-        """Of the last features: all but the hour and the weekday."""
+        """The number of features at the end that are neither the hour nor the weekday."""
         return self.width - len(CLOCK) * bool(self.time)
+
+    @staticmethod
+    def warm_up() -> None:
+        """Compile the loops, or load them from the cache."""
+        schema, one = Schema((Column("x"), Column("time", role="time"))), np.zeros(1)
+        history, table = History(schema), Table.of_numbers(one[:, None], schema.features)
+        history.learn(table, history.see(table, one)[1], one.astype(np.int64))
 
     def look(self, table: Table, times: np.ndarray | None) -> np.ndarray:
         """The features that `see` would give. Nothing changes."""
@@ -93,7 +100,7 @@ class History(Storable):
         return features, np.concatenate([stamps, keys], axis=1) if self.is_timed else stamps
 
     def learn(self, table: Table, stamps: np.ndarray, labels: np.ndarray) -> None:
-        """The labels of rows that were seen earlier."""
+        """Add the labels of rows that were seen earlier."""
         keys = stamps[:, 2:].astype(np.int64) if self.is_timed else self._keys_of(table, joins=True)
         rows = keys, self._numbers(table), stamps
         records.learn(self.records, self.moments, *rows, self._numbered(labels), self.labels, self.is_timed)
@@ -177,10 +184,3 @@ def _clock(seconds: np.ndarray) -> np.ndarray:
         day, week = 2 * np.pi * (days % 1), 2 * np.pi * (days / 7 % 1)
         clock[i] = 24 * (days % 1), np.floor(days) % 7, np.sin(day), np.sin(week), np.cos(day), np.cos(week)
     return clock
-
-
-def warm_up() -> None:
-    """Compile the loops, or load them from the cache."""
-    schema, one = Schema((Column("x"), Column("time", role="time"))), np.zeros(1)
-    history, table = History(schema), Table.of_numbers(one[:, None], schema.features)
-    history.learn(table, history.see(table, one)[1], one.astype(np.int64))

@@ -137,7 +137,7 @@ def _join(
 
 @compiled(inline="always")
 def _kept(span: int, labels_since: float) -> float:
-    """Of a record's counts of labels, after so many labels of other values."""
+    """The share of a record's label counts that remains after this many labels of other values."""
     return 1.0 if span < len(OWN_SPANS) else np.exp(-min(labels_since / STREAM_SPANS[span - len(OWN_SPANS)], 50.0))
 
 
@@ -151,7 +151,7 @@ def _total(counts: np.ndarray, span: int) -> float:
 
 @compiled(_nrt=False)
 def _read_labels(record: Any, stream: Any, labels_so_far: int, time: float, features: np.ndarray) -> None:
-    """The log-odds are those beyond the stream's, and are shrunk by one label's worth of its shares."""
+    """Write the label features. The log-odds are relative to the stream's, and shrunk by one pseudo-label."""
     counts, since = record.labels, labels_so_far - record.label
     for at, (label, span) in enumerate(ODDS):
         features[at] = 0
@@ -178,7 +178,7 @@ def _read_pace(record: Any, place: float, time: float, features: np.ndarray) -> 
 
 @compiled(_nrt=False)
 def _read_number(own: Any, stream: Any, number: float, features: np.ndarray) -> None:
-    """Until a value has a spread of its own, the stream's stands in."""
+    """Write how a number compares with the value's usual one. At first, the stream's spread stands in for its own."""
     if not own.rows or not stream.spread:
         features[0] = features[1] = features[2] = np.nan
         return
@@ -190,7 +190,7 @@ def _read_number(own: Any, stream: Any, number: float, features: np.ndarray) -> 
 
 @compiled(inline="always")
 def _log_age(age: float) -> float:
-    """A gap stays one, and a row that comes out of order counts as simultaneous."""
+    """log(1 + age). A gap stays NaN, and a row that comes out of order has age 0."""
     return np.log1p(0.0 if age < 0 else age)
 
 
@@ -209,7 +209,7 @@ def _add_row(record: Any, place: float, time: float) -> None:
 
 @compiled(_nrt=False)
 def _add_number(own: Any, number: float) -> None:
-    """Running means of the number and of its distance from that mean."""
+    """Update the running means of the number and of its absolute deviation."""
     if np.isnan(number):
         return
     own.rows += 1

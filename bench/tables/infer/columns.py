@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bench.core.errors import InputError, Problems, Setting
-from bench.tables.cells import Cells, normal
+from bench.tables.cells import Cells, comparable_name
 from bench.tables.column import Column, Role
 from bench.tables.infer import kinds
 from bench.tables.infer.decimal_marks import DecimalMarks
@@ -26,7 +26,7 @@ TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 class Inference:
-    """`known` are the columns of a saved schema.
+    """Infers a table's columns. `known` are those of a saved schema.
 
     Where more rows are to come, `is_open` leaves no column out for being empty or for not repeating yet. A column
     of several kinds is then read as all of them, if the rows are few or it is among the `mixed`.
@@ -56,7 +56,7 @@ class Inference:
         return tuple(found)
 
     def check_rows(self) -> None:
-        """Stop at rows that are no samples."""
+        """Refuse rows that are no samples: a second header, or a total."""
         if not len(self.cells):
             raise InputError(f"{self.cells.source} has no rows.", remedy="Give some to infer from.")
         if self._label is not None:
@@ -64,7 +64,7 @@ class Inference:
             _check_total(self.cells, self._label)
 
     def _spelled(self, name: str) -> str:
-        """As the cells have it."""
+        """The name as the cells spell it."""
         return name if (index := self.cells.find(name)) is None else self.cells.names[index]
 
     def _named(self) -> dict[str, str]:
@@ -92,7 +92,7 @@ class Inference:
         return self.cells.find(names[0]) if names else None
 
     def _column(self, name: str) -> Column:
-        key, is_kept = self.named.get(name), normal(name) in map(normal, self.keys.keep)
+        key, is_kept = self.named.get(name), comparable_name(name) in map(comparable_name, self.keys.keep)
         if self.known and not key:
             return self._as_known(name, is_kept)
         profile, why = self.profiles[name], f"named by the key {key}"
@@ -116,7 +116,7 @@ class Inference:
         return self._unless_id(column)
 
     def _as_known(self, name: str, is_kept: bool) -> Column:
-        """The saved schema's column, as far as the keys leave it."""
+        """The saved schema's column, with what the keys overrule."""
         if name not in self.known:
             return self._ignored(self.profiles[name], UNLISTED)
         column, taken = self.known[name], {ROLES.get(key) for key in self.named.values()} - {"ignored"}
@@ -127,7 +127,7 @@ class Inference:
         return kinds.overruled(column, self.keys)
 
     def _ignored(self, profile: Profile, why: str) -> Column:
-        """With its kind where that is clear, since the user may make it a feature later."""
+        """An ignored column. Its kind is recorded where it is clear, since the user may make it a feature later."""
         column = Column(profile.name, kind="category")
         if profile.name not in self.cells.nominal and not kinds.is_empty(profile):
             with contextlib.suppress(InputError):
@@ -179,7 +179,7 @@ def with_marks_of(cells: Cells, columns: tuple[Column, ...], keys: Keys) -> tupl
 
 
 def _check_header(cells: Cells, label: int) -> None:
-    """A class with its column's name is a second header, or else the header is a row of data."""
+    """Refuse a class that has its column's name: that row is a second header, or the header is a row of data."""
     if cells.label or not len(rows := np.flatnonzero(cells.texts(label) == cells.names[label])):
         return
     for row in rows[:100].tolist():
@@ -194,9 +194,9 @@ def _check_header(cells: Cells, label: int) -> None:
 
 
 def _check_total(cells: Cells, label: int) -> None:
-    """The word stands in place of the label or, in a row without one, in any cell."""
+    """Refuse a last row that says “total” in place of its label or, if it has none, in any cell."""
     last = text_of(cells.cell(-1, label))
     words = [last] if last else [str(cells.cell(-1, index)) for index in range(len(cells.names))]
-    if any(normal(word).rstrip(":") in TOTALS for word in words) and (cells.texts(label) == last).sum() <= 1:
+    if any(comparable_name(word).rstrip(":") in TOTALS for word in words) and (cells.texts(label) == last).sum() <= 1:
         cause = f"{cells.source}, {cells.unit} {cells.rows[-1]} looks like a total, not a sample."
         raise InputError(cause, remedy="Remove it.")

@@ -18,6 +18,7 @@ DATE = (  # 1.2.23 is more often a version
     rf"(?i)^(({MONTH_AND_YEAR})$|\d{{8}}T\d|[a-z]{{3}} {NAME} +\d\d? \d\d:|"
     rf"({NUMBERED}|{NAMED})($| UTC$|[T ,:]+(at )?\d\d?(:| ?[ap]m)))"
 )
+FEW_MONTHS = 4  # in so few, all dates of one spelling may fall before the 13th by chance
 SHORT_MONTH = rf"(?i)^{NAME}[ '-]+\d\d$"  # Excel's Jan-24
 YEAR_LAST = re.compile(r"\d\d?([-/.])\d\d?[-/.](\d\d){1,2}")
 # Dates that look like numbers, but do not sort as such. Where there are two formats, the day comes first in the first.
@@ -31,7 +32,7 @@ NUMBER_LIKE = {
 
 
 def date_format(column: Profile, day_first: bool | None) -> str | None:
-    """None for a column of something else."""
+    """The format of a column of dates. None if it holds something else."""
     if column.mostly(SHORT_MONTH):
         months, numbers = ({text[part] for text in column.counts} for part in (slice(3), slice(-2, None)))
         return "%b-%y" if len(numbers) < len(months) else None  # days would be more varied than the months
@@ -39,7 +40,7 @@ def date_format(column: Profile, day_first: bool | None) -> str | None:
 
 
 def time_format(column: Profile, day_first: bool | None) -> str | None:
-    """For a column that is known to hold times. None if they are numbers."""
+    """The format of a column that is known to hold times. None if they are numbers."""
     for pattern, formats in NUMBER_LIKE.items():
         if column.matching(pattern).all() and any(
             _reads(column.counts, form) == len(column.counts) for form in formats
@@ -54,7 +55,7 @@ def time_format(column: Profile, day_first: bool | None) -> str | None:
 
 
 def usual_format(day_first: bool | None) -> str:
-    """Of dates that are written year first, which every format reads. Later rows may be written otherwise."""
+    """The format for dates that are written year first. It also says how to read later rows that are not."""
     return ISO if day_first is None else DAY_FIRST if day_first else MONTH_FIRST
 
 
@@ -101,7 +102,9 @@ def _check_not_half_swapped(column: Profile, days: list[str], ordered: list[str]
     if len(days) == len(ordered):
         return
     converted, left = _times(days, UNAMBIGUOUS[0]), _times(ordered, order)
-    if converted.dt.month.nunique() > 4 and converted.dt.day.max() <= 12 < left.dt.day.min():
+    splits_at_the_twelfth = converted.dt.day.max() <= 12 < left.dt.day.min()
+    is_no_accident = converted.dt.month.nunique() > FEW_MONTHS
+    if splits_at_the_twelfth and is_no_accident:
         raise InputError(
             "only the days after the 12th are written like this, so a spreadsheet may have swapped day and month in "
             "the other rows.",
@@ -111,7 +114,7 @@ def _check_not_half_swapped(column: Profile, days: list[str], ordered: list[str]
 
 
 def _check_year_is_last(column: Profile, days: list[str], order: str) -> None:
-    """The true reading is the one under which the days lie closer together."""
+    """Ask if a two-digit year may come first, as it does if the days then lie closer together."""
     usual, other = _times(days, order), _times([f"20{day}" for day in days], UNAMBIGUOUS[0])
     if len(other) == len(days) and other.max() - other.min() < usual.max() - usual.min():
         raise InputError(
@@ -123,7 +126,7 @@ def _check_year_is_last(column: Profile, days: list[str], order: str) -> None:
 
 
 def _check_sorts_as_numbers(column: Profile) -> None:
-    """As numbers, 02.24 would come before 11.23, and 2023.10 before 2023.9."""
+    """Ask about times that may be dates. As numbers, 02.24 would come before 11.23, and 2023.10 before 2023.9."""
     texts, form = list(column.counts), None
     if column.matching(rf"^[0-5]?\d[.,]{CENTURY}?\d\d$").all():
         first, last = ({int(re.split("[.,]", text)[part]) for text in texts} for part in (0, 1))
@@ -131,10 +134,10 @@ def _check_sorts_as_numbers(column: Profile) -> None:
         form = "%m.%y" if is_counted and 1 < len(last) < len(first) else None
     elif column.matching(rf"^{CENTURY}\d\d[.,](\d|[1-4]\d|5[0-3])$").all():
         form = "%Y.%m" if len(set(map(len, texts))) > 1 else None
-    elif column.matching(r"^\d{5,6}$").all() and len({text[-2:] for text in texts}) < len(
-        {text[:-4] for text in texts}
-    ):
-        form = next((form for form in ("%d%m%y", "%m%d%y") if _reads(texts, form) == len(texts)), None)
+    elif column.matching(r"^\d{5,6}$").all():
+        may_end_in_years = len({text[-2:] for text in texts}) < len({text[:-4] for text in texts})
+        forms = ("%d%m%y", "%m%d%y") if may_end_in_years else ()
+        form = next((form for form in forms if _reads(texts, form) == len(texts)), None)
     if form:
         raise InputError(
             f"{texts[0]} may be a number, or a date that does not sort as one.",

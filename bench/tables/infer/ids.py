@@ -29,7 +29,7 @@ def is_named_as_id(name: str) -> bool:
 
 
 def why_id(column: Column, cells: Cells, classes: np.ndarray, different_rows: Callable[[], np.ndarray]) -> str | None:
-    """None for a feature. A copy of a row repeats its id, so only the `different_rows` count."""
+    """The reason to take a column for an id, or None. Copies of a row repeat its id, so they are not counted."""
     if column.kind not in ("number", "category") or column.format in (LIST, CLOCK):
         return None
     values = column.read(cells, cells.index(column.name, "ignore"), column.kind)
@@ -64,17 +64,19 @@ def why_id(column: Column, cells: Cells, classes: np.ndarray, different_rows: Ca
 
 
 def _counts_rows(values: np.ndarray, classes: np.ndarray) -> bool:
-    """Measured whole numbers repeat at least as often as uniform ones over their range. Each class may count anew."""
+    """Whether whole numbers repeat far less than uniform ones over their range would, overall or within classes."""
     for parts in (np.zeros_like(classes), classes):
         repeats = int(pd.DataFrame({"value": values, "part": parts}).duplicated().sum())
         by_chance = np.square(np.bincount(parts + 1), dtype=float).sum() / (2 * (np.ptp(values) + 1))
-        if repeats <= MOST_REPEATS * len(values) and by_chance >= SURE + 10 * repeats:
+        hardly_repeats = repeats <= MOST_REPEATS * len(values)
+        is_beyond_chance = by_chance >= SURE + 10 * repeats  # so few repeats are far out in the Poisson tail
+        if hardly_repeats and is_beyond_chance:
             return True
     return False
 
 
 def _tells(values: np.ndarray, classes: np.ndarray) -> bool:
-    """A G-test of the classes against the tenths of the values."""
+    """Whether the values predict the class, by a G-test on their deciles."""
     if len(set(classes[classes >= 0].tolist())) < 2:
         return False
     counts = pd.crosstab(pd.qcut(values, 10, labels=False, duplicates="drop")[classes >= 0], classes[classes >= 0])

@@ -5,7 +5,7 @@ from typing import Any, Literal, get_type_hints
 
 from bench.core.errors import InputError
 from bench.core.options import checked
-from bench.tables.cells import FileFormat, Separator, normal
+from bench.tables.cells import FileFormat, Separator, comparable_name
 from bench.tables.labels import LabelCase, LabelRule
 from bench.tables.values import text_of
 
@@ -14,7 +14,7 @@ OTHER_KEYS = ("_target_", "path", "test_path", "test_share", "split_seed", "copi
 
 @dataclass(frozen=True)
 class Keys:
-    """conf/dataset/file.yaml explains them."""
+    """The keys of `dataset` that describe a table. conf/dataset/file.yaml explains them."""
 
     label: str | None = None
     subclass: str | None = None
@@ -39,7 +39,7 @@ class Keys:
 
     @staticmethod
     def of(given: dict[str, Any], prefix: str = "") -> "Keys":
-        """One name may stand for a list of one. Hydra reads a name such as 2024 as a number."""
+        """Check the given keys. One name may stand for a list of one. Hydra reads a name like 2024 as a number."""
         kinds, values = get_type_hints(Keys), {}
         given = {key: value for key, value in given.items() if key not in OTHER_KEYS}
         if unknown := given.keys() - kinds.keys():
@@ -62,7 +62,10 @@ class Keys:
         return replace(known, **{key: value for key, value in given.items() if value not in (None, True)})
 
     def label_rule(self, known: LabelRule, columns: list[str]) -> LabelRule:
-        """`keep` names columns as well as classes."""
-        keep = {*known.keep, *(name for name in self.keep if normal(name) not in map(normal, columns))}
+        """The known rule, with what these keys add. `keep` names columns as well as classes."""
+        keep = {
+            *known.keep,
+            *(name for name in self.keep if comparable_name(name) not in map(comparable_name, columns)),
+        }
         pending = {*known.pending, *self.pending}
         return LabelRule(self.label_case or known.case, tuple(sorted(keep - set(self.pending))), tuple(sorted(pending)))

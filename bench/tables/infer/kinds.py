@@ -61,14 +61,14 @@ def lists(profile: Profile) -> Column:
 
 
 def is_empty(profile: Profile) -> bool:
-    """The first rows spare the look at a million."""
+    """Whether all cells are gaps. The first rows usually settle that."""
     cells, index = profile.cells, profile.index
     first = replace(cells, names=[profile.name], columns=[cells.columns[index][:20]], rows=cells.rows[:20])
     return not (cells.holds_lists(index) or Profile(first, 0).counts or profile.counts)
 
 
 def numbers(profile: Profile, marks: DecimalMarks) -> Column | None:
-    """None unless every cell is a number or a gap."""
+    """The column as one of numbers. None unless every cell is a number or a gap."""
     cells, mark = profile.cells, marks.of(profile)
     if cells.plain_numbers(profile.index, mark) is not None:
         return Column(profile.name, format=mark, why="numbers")
@@ -81,7 +81,7 @@ def numbers(profile: Profile, marks: DecimalMarks) -> Column | None:
 
 
 def may_be_codes(distinct: int, cells: int) -> bool:
-    """Codes repeat. Of two values, the number says all that the category would."""
+    """Whether whole numbers repeat enough to be codes. With two values, a category would add nothing."""
     return 2 < distinct <= cells / 2
 
 
@@ -94,7 +94,7 @@ def _perhaps_codes(profile: Profile, column: Column) -> Column:
 
 
 def categories(profile: Profile, why: str) -> Column:
-    """In a lenient format only if that keeps the column's texts apart. A number or a truth value has no spelling."""
+    """The column as categories. It gets a lenient format only if that merges none of its texts."""
     texts = profile.cells.texts(profile.index)
     words = {word for word in map(values.category_of, texts.categories) if word.lower() not in ("", "none")}
     are_numbers, lower = {values.as_number(word) is not None for word in words}, set(map(str.lower, words))
@@ -140,7 +140,7 @@ def overruled(column: Column, keys: Keys) -> Column:
 
 
 def _are_amounts(profile: Profile) -> bool:
-    """Numbers, perhaps with a unit or with thousands marks."""
+    """Whether the cells are mostly numbers, perhaps with a unit or with thousands marks."""
     if profile.mostly(r"^\d+(\.\d+){2,}$") and not profile.mostly(r"^\d{1,3}(\.\d{3})+$"):
         return False  # network addresses and versions
     if profile.mostly(AMOUNT + "$"):

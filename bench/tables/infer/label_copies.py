@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bench.core.errors import InputError, Setting
-from bench.tables.cells import Cells, normal, some
+from bench.tables.cells import Cells, comparable_name, listing
 from bench.tables.infer.ids import FEWEST_ROWS, SURE
 from bench.tables.labels import LabelRule
 from bench.tables.table import Table
@@ -37,7 +37,7 @@ def check_no_copy(table: Table, classes: np.ndarray, place: str, only: Suspects 
     is_spelled_out = len(markers) >= max(classes.max(), 2) and _surprise(np.bincount(classes)).sum() >= SURE
     if found := copies or (list(markers.values()) if is_spelled_out else []):
         raise InputError(
-            f"column {some(found)} fixes the label in every row, so any method would score 100.",
+            f"column {listing(found)} fixes the label in every row, so any method would score 100.",
             Setting("If it is not known before the label", "ignore", found),
             Setting("If it is", "keep", found),
             place=place,
@@ -45,7 +45,7 @@ def check_no_copy(table: Table, classes: np.ndarray, place: str, only: Suspects 
 
 
 def _pairs(values: np.ndarray, classes: np.ndarray) -> pd.DataFrame | None:
-    """The `rows` of each `value` and `class`. None where most values do not repeat."""
+    """The number of `rows` for each `value` and `class`. None where most values do not repeat."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     if not 2 <= len(distinct) <= len(values) / 2:
         return None
@@ -61,7 +61,9 @@ def _fixes(pairs: pd.DataFrame) -> bool:
     usual = pairs.sort_values("rows", kind="stable").drop_duplicates("value", keep="last")
     sizes = pairs.groupby("class")["rows"].sum()
     slips = sizes.sub(usual.groupby("class")["rows"].sum(), fill_value=0)
-    if slips.sum() > MOST_SLIPS * sizes.sum() or (slips > MOST_SLIPS_IN_A_CLASS * sizes).any():
+    differs_overall = slips.sum() > MOST_SLIPS * sizes.sum()
+    differs_in_a_class = (slips > MOST_SLIPS_IN_A_CLASS * sizes).any()  # a rare class hardly shows in the whole
+    if differs_overall or differs_in_a_class:
         return False
     repeats = (usual["rows"] - 1).groupby(usual["class"]).sum()
     return bool((_surprise(sizes) / sizes * repeats).sum() >= SURE)
@@ -75,7 +77,7 @@ def _surprise(sizes: np.ndarray | pd.Series) -> np.ndarray | pd.Series:
 def sources_of_labels(cells: Cells, positions: np.ndarray, classes: list[str], labels_name: str | None) -> list[str]:
     """The columns from which a predictor's labels may have been taken, to judge by their cells so far."""
     rule, found = LabelRule(case="exact"), []
-    names = {*USUAL_NAMES, *map(normal, classes), *([normal(labels_name)] if labels_name else [])}
+    names = {*USUAL_NAMES, *map(comparable_name, classes), *([comparable_name(labels_name)] if labels_name else [])}
 
     def meaning(cell: object) -> str:
         key = rule.key(text_of(cell))
@@ -83,7 +85,7 @@ def sources_of_labels(cells: Cells, positions: np.ndarray, classes: list[str], l
 
     labels = np.array(list(map(meaning, classes)), dtype=object)[positions]
     for index, name in enumerate(cells.names):
-        is_named = normal(name) in names
+        is_named = comparable_name(name) in names
         if cells.holds_lists(index) or (not is_named and meaning(cells.cell(0, index)) not in ("", labels[0])):
             continue
         own = cells.read(index, meaning)
@@ -94,7 +96,10 @@ def sources_of_labels(cells: Cells, positions: np.ndarray, classes: list[str], l
 
 
 def _decides(values: np.ndarray, classes: np.ndarray) -> bool:
-    """pandas also gives a column's name to what is computed from it, as in `price > 30`. A measurement is a feature."""
+    """Whether the values determine the classes, and are no measurements.
+
+    pandas gives a column's name to what is computed from it, as in `price > 30`. That price is still a feature.
+    """
     pairs = set(zip(values.tolist(), classes.tolist(), strict=True))
     are_numbers = all(value in ("yes", "no") or as_number(value) is not None for value, _ in pairs)  # 1 and 0 are so
     is_measured = are_numbers and len(pairs) > len(set(classes))

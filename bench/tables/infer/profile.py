@@ -25,7 +25,7 @@ class Profile:
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        """How often each text comes, gaps aside."""
+        """The count of each distinct text, without gaps."""
         texts = self.cells.texts(self.index)
         pairs = zip(texts.categories.tolist(), np.bincount(texts.codes + 1)[1:].tolist(), strict=True)
         return {text: count for text, count in pairs if text.lower() not in NO_VALUE}
@@ -48,7 +48,7 @@ class Profile:
         return False
 
     def matching(self, pattern: str) -> np.ndarray:
-        """For each of `counts`."""
+        """Whether each text of `counts` matches."""
         return pc.match_substring_regex(self._distinct, pattern).to_numpy(zero_copy_only=False)
 
     def mostly(self, pattern: str) -> bool:
