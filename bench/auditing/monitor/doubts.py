@@ -141,7 +141,8 @@ class Doubts:
             return
         since, labelled = f"From {shown(log.time[0])} on", np.count_nonzero(~is_pending)
         if mix.misfits and labelled < ENOUGH_LABELS:
-            yield f"{since}, no mix explains the predictions of {listing(mix.misfits)}. Label {ENOUGH_LABELS} such rows."
+            misfits = listing(mix.misfits)
+            yield f"{since}, no mix explains the predictions of {misfits}. Label {ENOUGH_LABELS} such rows."
         recalls = {test.watch.name: test.watch for test in self.judgement.sample.tests if test.watch.metric == "recall"}
         rarer = mix.table[(mix.table["moved"] == RARER) & mix.table["class"].isin(recalls)]
         lost = []
@@ -156,8 +157,8 @@ class Doubts:
                 lost.append(name)
         if lost:
             yield (
-                f"{since}, the model predicts less of: {listing(lost)}. It may be rarer, or be missed in rows that have "
-                "no label yet. Label the rows with other predictions."
+                f"{since}, the model predicts less of: {listing(lost)}. It may be rarer, or be missed in rows that "
+                "have no label yet. Label the rows with other predictions."
             )
 
 
