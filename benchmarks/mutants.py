@@ -3,7 +3,7 @@
 python benchmarks/mutants.py [--seed 0] [--count 200] [--parts metrics tables online auditing report]
 
 cosmic-ray makes the mutants. A first pass over the tests records which of them run each line. Each mutant then meets
-the tests of its line, the quickest first, until one fails. The survivors are printed: write a test for each, or
+the tests of its line, until one fails. The survivors are printed: write a test for each, or
 say why it changes nothing.
 """
 
@@ -14,6 +14,7 @@ import json
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -28,6 +29,7 @@ import pytest
 from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
+from tqdm import tqdm
 
 ROOT = Path(__file__).parents[1]
 PARTS = ["metrics", "tables", "online", "auditing", "report"]
@@ -43,6 +45,7 @@ OPERATORS = [
     *("NumberReplacer", "ZeroIterationForLoop", "ReplaceBreakWithContinue", "ReplaceContinueWithBreak"),
 ]
 LIBRARIES = ["torch", "pandas", "sklearn.ensemble", "scipy.stats", "numba", "matplotlib.figure"]  # imported once
+RECORDS = re.compile("test_recorded|test_pages")
 SLOWDOWN, SECONDS_TO_COMPILE = 5, 120  # a mutant that takes longer than its tests allow for has hung
 
 
@@ -95,8 +98,13 @@ def tests_of(mutant: Mutant, seconds: dict[str, float]) -> list[str]:
     nearby = (data.contexts_by_lineno(str(file)).values() for file in path.parent.glob("*.py"))
     for contexts in ([by_line.get(mutant.line, [])], by_line.values(), (own for file in nearby for own in file)):
         if tests := {context.rpartition("|")[0] for own in contexts for context in own} & seconds.keys():
-            return sorted(tests, key=seconds.get)
+            return in_order(tests, seconds, part=path.relative_to(Path.cwd()).parts[1])
     return sorted(seconds, key=seconds.get)
+
+
+def in_order(tests: set[str], seconds: dict[str, float], part: str) -> list[str]:
+    """The likeliest to fail come first: the records, and then the tests of the mutant's own part."""
+    return sorted(tests, key=lambda test: (not RECORDS.search(test), f"tests/{part}/" not in test, seconds[test]))
 
 
 class Only:
@@ -114,9 +122,11 @@ def run_tests(tests: list[str]) -> None:
     os.setsid()
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
-    files = sorted({test.partition("::")[0] for test in tests})
     options = ["-x", "--tb=no", "--assert=plain", "-p", "no:cacheprovider", "-p", "no:cov", "-p", "no:xdist"]
-    os._exit(pytest.main([*options, *files], plugins=[Only(tests)]))
+    for file in dict.fromkeys(test.partition("::")[0] for test in tests):  # one by one, since collecting is slow
+        if code := pytest.main([*options, file], plugins=[Only(tests)]):
+            os._exit(code)
+    os._exit(0)
 
 
 def passes(tests: list[str], seconds: dict[str, float]) -> bool:
@@ -136,14 +146,17 @@ def survivors(mutants: list[Mutant]) -> Iterator[tuple[Mutant, str]]:
         seconds[test] = seconds.get(test, 0) + duration
     if not passes(sorted(seconds, key=seconds.get)[:20], seconds):
         sys.exit("The tests fail without any mutant.")
-    for mutant in mutants:
-        source = (file := Path(mutant.file)).read_text()
+    for mutant in tqdm(mutants, mininterval=60):
+        source, stamp = (file := Path(mutant.file)).read_text(), file.stat()
         file.write_text(mutated := mutant.applied(source))
         try:
             if passes(tests_of(mutant, seconds), seconds):
                 yield mutant, mutated.splitlines()[mutant.line - 1].strip()
         finally:
             file.write_text(source)
+            os.utime(file, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+            shutil.rmtree("numba")
+            shutil.copytree("numba.clean", "numba")
 
 
 def main() -> None:
@@ -160,14 +173,19 @@ def main() -> None:
             shutil.copy(ROOT / "pyproject.toml", folder)
         os.chdir(folder)
         os.environ.update(PYTHONPATH=str(Path.cwd()), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        os.environ["NUMBA_CACHE_DIR"] = str(Path("numba").absolute())
         if is_new:
             first_pass()
+            shutil.copytree("numba", "numba.clean")
         sys.path.insert(0, str(Path.cwd()))
         # Python would take a mutant's bytecode for the source's, if both had one size and second.
         sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
         for library in LIBRARIES:
             importlib.import_module(library)
         files = sorted(file for part in options.parts for file in Path("bench", part).rglob("*.py"))
+        for folder in {file.absolute().parent for file in files}:
+            # Hashed now, so that a mutant has only its own file compiled again, and not all of its folder.
+            importlib.import_module("bench.core.compiled")._digest_of_sources(folder)
         every = [mutant for file in files for mutant in mutants_of(file)]
         sample, survived = random.Random(options.seed).sample(every, options.count), 0
         for mutant, line in survivors(sample):

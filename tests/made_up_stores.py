@@ -48,6 +48,33 @@ def run(learner, label, prediction, seed=0, path="/home/ann/data/orders.csv", de
     return entry | {"varies_by_seed": varies}, Record(facts, arrays)
 
 
+def held_out(seed, skill, shares, options, keys=None, classes=None, checkpoints=3, slots=0, config=None, **more):
+    """A run on a fixed test set, with a subclass for each of the `shares`. The rarer one is, the lower its recall."""
+    shares, keys = np.array(shares, float), keys or {}
+    rng, class_of = np.random.default_rng([seed, round(100 * skill)]), np.arange(len(shares)) % (classes or len(shares))
+
+    def confusion(recalls):
+        hits, counts = rng.binomial(200, recalls), np.zeros((len(shares), class_of.max() + 1), int)
+        counts[range(len(shares)), class_of] = hits
+        counts[range(len(shares)), (class_of + 1) % counts.shape[1]] = 200 - hits
+        return counts
+
+    arrived = np.outer(np.arange(1, checkpoints + 1), np.ceil(100 * shares)).astype(int)
+    arrays = {"confusion": np.array([confusion(skill * shares**0.1) for _ in arrived]), "arrived": arrived}
+    arrays |= {"class_of": class_of, "shares": shares, "memory_counts": rng.multinomial(slots, shares / shares.sum())}
+    if options.get("stream") == "drift":
+        arrays["confusion_before"] = confusion(np.full(len(shares), 0.85))
+    if options.get("stream") == "tasks":
+        arrays["ends_task"] = np.ones(checkpoints, bool)
+    config = {"dataset": {}, "split": "test", "memory": {"size": slots}, **(config or {})}
+    facts = {"config": config, "bytes": round(1e6 * skill) + slots, "bytes_with_weights": 3e6, "seconds": 10 * skill}
+    facts |= {"flops": 10 ** (13 * skill), "rows": {"all": 9000, "trained": int(arrived[-1].sum()), "held_out": 600}}
+    facts |= {"class_names": list(map(str, np.unique(class_of))), "subclass_names": list(map(str, range(len(shares))))}
+    options = {"dataset": "mnist", "imbalance": "retention", "method": "none", "experiment": "none", **options}
+    entry = {"configuration": f"{options} {keys}", "seed": seed, "options": options, "keys": keys}
+    return entry, Record(facts, arrays | more)
+
+
 def sweep(output_dir, runs, command="python -m bench.run", failed=(), **report):
     listed = [{"id": f"run{number}", **entry} for number, (entry, _) in enumerate(runs)]
     for number, (_, record) in enumerate(runs):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bench.auditing.monitor.alarms import KEY, Sample, sample_of, table_of
+from bench.auditing.monitor.alarms import COLUMNS, KEY, Sample, sample_of, table_of
 from bench.auditing.monitor.mix import RARER, Mix
 from bench.auditing.monitor.reading import Reading
 from bench.auditing.monitor.rules import Rules
@@ -44,7 +44,7 @@ def judge(reading: Reading, rules: Rules) -> Judgement:
     evened = _thinned(timely, by_answer, seed=2)
     keeps_classes = np.isin(log.label[: reading.cut], [*np.unique(evened.label[: reading.cut]), UNKNOWN]).all()
     samples = [tested(rows) for rows in ([evened, timely] if keeps_classes else [timely])]
-    found = table_of([row for sample in samples for row in sample.alarms.to_numpy(object).tolist()])
+    found = _latest_alarms(samples)
     if len(found):
         hopeful = replace(log, label=np.where(log.label == UNKNOWN, log.prediction, log.label))
         if len(alarms := found.merge(tested(hopeful, replace(rules, threshold=0)).alarms[KEY])):
@@ -58,6 +58,13 @@ def with_predictions(judgement: Judgement, mix: Mix) -> Judgement:
     found = judgement.unconfirmed
     stands = (found["metric"] == "recall") & found["name"].isin(mix.table.loc[mix.table["moved"] == RARER, "class"])
     return replace(judgement, alarms=found[stands], unconfirmed=found[~stands]) if stands.any() else judgement
+
+
+def _latest_alarms(samples: list[Sample]) -> pd.DataFrame:
+    """All samples' alarms. Of two for one metric, the later counts, since a biased sample may raise it too early."""
+    rows = [row for sample in samples for row in sample.alarms.to_numpy(object).tolist()]
+    table = pd.DataFrame(rows, columns=COLUMNS).sort_values("raised", kind="stable")
+    return table.drop_duplicates(KEY, keep="last").reset_index(drop=True)
 
 
 def _answers(reading: Reading, rules: Rules) -> np.ndarray:

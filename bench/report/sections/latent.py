@@ -32,7 +32,7 @@ def _moves(results: Tables, runs: pd.DataFrame) -> TableSection:
         ]
     table = pd.DataFrame(rows, columns=["stream", "class", "towards", "distance", "share"])
     keys = ["stream", "class", "towards"]
-    stats = describe(table, keys, "share").join(describe(table, keys, "distance"), rsuffix="_distance").reset_index()
+    stats = describe(table, keys, "share").join(describe(table, keys, "distance").add_suffix("_distance")).reset_index()
     ranked = stats.sort_values("mean", ascending=False).groupby(keys[:2])
     first, second = ranked.nth(0).sort_index(), ranked.nth(1).set_index(keys[:2])
     second = second.reindex(pd.MultiIndex.from_frame(first[keys[:2]]))

@@ -1,0 +1,112 @@
+"""The published tables rest on what these learners answer. If a record changes, regenerate the tables that use it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from recorded import checksums, recorded
+from sklearn.naive_bayes import GaussianNB
+
+import bench
+from bench.online.baselines.nightly import Nightly
+from bench.online.grove import long_memory, memory, sample
+from bench.tables.encode.vectorizers import DenseVectorizer, RawVectorizer
+from bench.tables.history.history import History
+
+NAMES = np.array(["ok", "fraud", "refund", "late", "lost"])
+
+
+def events(count, classes=3, seed=0):
+    """Orders with gaps, a placeholder, spikes, categories that come and go, and a rule that turns half way."""
+    rng, place = np.random.default_rng(seed), np.arange(count)
+    x, user = rng.normal(size=(count, 3)), rng.integers(90, size=count)
+    sign = np.where(place < count / 2, 1, -1)
+    signal = sign * x[:, 0] + x[:, 1] * (user % 3 - 1) + (user % 7 == 0) + 0.3 * rng.normal(size=count)
+    label = np.searchsorted(np.quantile(signal, 1 - 0.35 * 0.5 ** np.arange(classes - 1)), signal)
+    label[: count // 10] = label[: count // 10].clip(max=1)
+    rows = {
+        "time": pd.Timestamp("2024-01-03") + pd.to_timedelta(np.cumsum(rng.integers(1, 2400, count)), "s"),
+        "amount": np.where(rng.random(count) < 0.01, 1e4, 50 + 20 * x[:, 0]),
+        "age": np.where(rng.random(count) < 0.1 + 0.2 * (label == 1), np.nan, x[:, 1]),
+        "score": np.where(rng.random(count) < 0.1, -999, x[:, 2] * np.where(place < 0.6 * count, 1, 5)),
+        "weight": np.where(rng.random(count) < 0.05, np.nan, rng.exponential(size=count)),
+        "user": [f"u{one}" for one in user],
+        "shop": rng.choice(["north", "south", "web", None], count),
+        "batch": [f"b{one}" for one in place // 40],
+        "zone": user % 5,
+        "born": pd.Timestamp("1980-01-01") + pd.to_timedelta(100 * user, "D"),
+    }
+    return pd.DataFrame(rows | {"label": NAMES[label]})
+
+
+def late_answers(predictor, rows, batch=20, delay=3):
+    """Checksums of each tenth's probabilities, when labels come `delay` batches late."""
+    parts, logs = [rows[first : first + batch] for first in range(0, len(rows), batch)], []
+    for at, part in enumerate(parts):
+        logs.append(predictor.observe(part, part.index).drop(columns="prediction"))
+        if at >= delay:
+            predictor.feedback(parts[at - delay].index, parts[at - delay]["label"])
+    log = pd.concat(logs).to_numpy(float)
+    return {f"tenth {at}": checksums(part[:, 1:]) for at, part in enumerate(np.array_split(log, 10))}
+
+
+LEARNERS = {
+    "grove": lambda: bench.Grove(random_state=0),
+    "grove_unbalanced": lambda: bench.Grove(balanced=False, random_state=1),
+    "prototypes": lambda: bench.Prototypes(per_class=8),
+    "oob": lambda: bench.OOB(members=3, random_state=0),
+    "uob": lambda: bench.UOB(members=3, decay=0.99, random_state=0),
+    "rebalanced": lambda: bench.Rebalanced(bench.OOB(members=2), random_state=0),
+    "refit": lambda: bench.Refit(GaussianNB(var_smoothing=0.01), every="3d", window="9d", random_state=0),
+    "nightly": lambda: Nightly(trees=2, growth=0.5, random_state=0),
+}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_answers_as_it_did(name):
+    rows = events(2400)
+    schema = bench.Schema.infer(rows, label="label", time="time")
+    found = late_answers(bench.Predictor(LEARNERS[name](), schema=schema), rows)
+    assert found == recorded(f"learners/{name}", found, tolerance=2e-3)
+
+
+def test_grove_answers_as_it_did_once_its_memories_are_full_and_mature(monkeypatch):
+    for name, value in {"FIRST_FIT": 300, "FIRST_TREES": 900, "MATURE": 1200, "PAUSE": 20, "ROWS_A_TREE": 100}.items():
+        monkeypatch.setattr(long_memory, name, value)
+    monkeypatch.setitem(long_memory.SETTINGS, "max_features", 1.0)  # scikit-learn's draws may change with its version
+    for module, name, value in [(sample, "LEAST_ROWS", 900), (sample, "MOST_ROWS", 900), (memory, "PER_CLASS", 300)]:
+        monkeypatch.setattr(module, name, value)
+    rows = events(2400, classes=2)
+    schema = bench.Schema.infer(rows, label="label", time="time")
+    found = late_answers(bench.Predictor(bench.Grove(random_state=0), schema=schema), rows)
+    assert found == recorded("learners/grove_mature", found, tolerance=2e-3)
+
+
+@pytest.mark.parametrize("time", ["time", None])
+def test_the_history_has_the_features_that_it_had(time):
+    rows = events(1500, classes=5)
+    schema = bench.Schema.infer(rows, label="label", time=time)
+    table, labels, history = schema.read(rows), pd.factorize(rows["label"])[0], History(schema)
+    times, features, waiting = (rows["time"] - rows["time"][0]).dt.total_seconds().to_numpy(), [], []
+    for part in np.split(np.arange(len(rows)), 50):
+        own, stamps = history.see(table[part], times[part] if time else None)
+        features.append(own)
+        waiting.append((table[part], stamps, labels[part]))
+        if len(waiting) > 2:
+            history.learn(*waiting.pop(0))
+    found = dict(zip(history.names, map(checksums, np.concatenate(features).T), strict=True))
+    found = {name: own for name, own in found.items() if not name.startswith(("shop", "batch"))}  # like the user's
+    assert found == recorded(f"features/history_{time or 'order'}", found, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["raw", "dense", "at_hand"])
+def test_a_table_is_encoded_as_it_was(kind):
+    rows = events(2400)
+    table, labels = bench.Schema.infer(rows, label="label").read(rows), pd.factorize(rows["label"])[0]
+    if kind == "at_hand":
+        features = (vectorizer := DenseVectorizer.for_rows(table[:2000], 3, True, False)).transform_all(table)
+    else:
+        vectorizer = RawVectorizer(table) if kind == "raw" else DenseVectorizer(table, 3)
+        features = np.vstack([vectorizer.transform(table[at], labels[at]) for at in np.split(np.arange(2400), 48)])
+    found = {"names": vectorizer.names[:20], "width": features.shape[1]}
+    found |= {f"part {at}": checksums(part) for at, part in enumerate(np.array_split(features, 20, axis=1))}
+    assert found == recorded(f"features/{kind}", found, tolerance=1e-3)

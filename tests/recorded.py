@@ -1,0 +1,89 @@
+"""Compare a result with the one in tests/recorded, so that no change goes unnoticed.
+
+A record shows that a result has changed, and not that it was right: the tests with worked values do that. After a
+change that is meant, run the test with SKEWBENCH_RECORD=1, and read the difference in git.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.ticker import FixedLocator
+
+FOLDER = Path(__file__).parent / "recorded"
+
+
+def recorded(name, found, tolerance=1e-4):
+    """What `found` must equal: a dict of texts, numbers and lists of them, with numbers within the tolerance."""
+    file = FOLDER / f"{name}.json"
+    if os.environ.get("SKEWBENCH_RECORD"):
+        lines = (f"{json.dumps(key)}: {json.dumps(_rounded(own), ensure_ascii=False)}" for key, own in found.items())
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    return _nearly(json.loads(file.read_text(encoding="utf-8")), tolerance)
+
+
+def flat(value, path=""):
+    """Nested dicts, and lists of dicts, as one dict with a line's worth under each key."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return {
+            f"{path} columns": list(value[0]),
+            **{f"{path} {at}": list(row.values()) for at, row in enumerate(value)},
+        }
+    if isinstance(value, dict):
+        return {key: own for name, part in value.items() for key, own in flat(part, f"{path} {name}".strip()).items()}
+    return {path: value}
+
+
+def numbered(name, lines):
+    return {f"{name} {at}": line for at, line in enumerate(lines)}
+
+
+def checksums(values):
+    """Three sums, of which the second moves with the values' places and the third counts the gaps."""
+    values = np.ma.filled(np.ma.asarray(values, float), np.nan).ravel()
+    return [
+        float(np.nansum(values)),
+        float(np.nansum(values * np.cos(np.arange(len(values))))),
+        int(np.isnan(values).sum()),
+    ]
+
+
+def drawn(figure):
+    """What a figure shows, in lines, without rendering it."""
+    lines = [figure.get_size_inches().tolist(), [text.get_text() for text in figure.texts]]
+    lines += [[text.get_text() for text in legend.get_texts()] for legend in figure.legends]
+    for axis in figure.axes:
+        frame = [axis.get_title(), axis.get_xlabel(), axis.get_ylabel(), axis.get_xscale()]
+        lines.append([*frame, *map(float, axis.get_xlim()), *map(float, axis.get_ylim())])
+        fixed = [one for one in (axis.xaxis, axis.yaxis) if isinstance(one.get_major_locator(), FixedLocator)]
+        lines += [[checksums(one.get_ticklocs()), *_said(one.get_ticklabels())] for one in fixed]
+        marks = [[one.get_marker(), one.get_markersize(), one.get_linewidth(), one.get_color()] for one in axis.lines]
+        points = [np.ravel(one.get_xydata()) for one in axis.lines]
+        points += [path.vertices.ravel() for one in axis.collections for path in one.get_paths()[:1]]
+        points += [one.get_bbox().bounds for one in axis.patches if hasattr(one, "get_bbox")]
+        points += [one.get_array().ravel() for one in (*axis.images, *axis.collections) if one.get_array() is not None]
+        lines += [[*map(str, marks), checksums(np.ma.concatenate(points))]] if points and axis.get_navigate() else []
+        lines += [[checksums([one.get_position() for one in axis.texts]), *_said(axis.texts)]] if axis.texts else []
+    return [line for line in lines if line]
+
+
+def _said(texts):
+    looks = sorted({f"{one.get_fontsize():g} pt at {one.get_rotation():g}°" for one in texts})
+    return [" ".join(one.get_text() for one in texts), *looks]
+
+
+def _rounded(value):
+    if isinstance(value, list):
+        return list(map(_rounded, value))
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def _nearly(value, tolerance):
+    if isinstance(value, dict):
+        return {key: _nearly(own, tolerance) for key, own in value.items()}
+    if isinstance(value, list):
+        return [_nearly(own, tolerance) for own in value]
+    return pytest.approx(value, rel=tolerance, abs=tolerance, nan_ok=True) if isinstance(value, float) else value
