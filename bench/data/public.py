@@ -4,6 +4,7 @@ import hashlib
 import logging
 import math
 from dataclasses import replace
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +55,12 @@ def cifar100(path: str | None) -> Dataset:
 
 
 def digits() -> Dataset:
-    from sklearn.datasets import load_digits
-
-    data = load_digits()
-    images, test = data.images[:, None].astype(np.uint8), hold_out(data.target, 0.2, generator(0, "test"))
-    return image_dataset([images[~test], images[test]], [data.target[~test], data.target[test]], DIGITS, divisor=16.0)
+    """scikit-learn's small digits. Its file is read here, since importing scikit-learn takes each process a second."""
+    file = distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")
+    rows = np.loadtxt(str(file), np.uint8, delimiter=",")
+    images, labels = rows[:, :-1].reshape(-1, 1, 8, 8), rows[:, -1].astype(np.int64)
+    test = hold_out(labels, 0.2, generator(0, "test"))
+    return image_dataset([images[~test], images[test]], [labels[~test], labels[test]], DIGITS, divisor=16.0)
 
 
 def _read_idx(file: Path, dimensions: int) -> np.ndarray:
