@@ -128,7 +128,7 @@ def simulated_references():
     return np.random.default_rng(1).binomial([[1000], [500]], [[0.8], [0.2]], (2, 100_000)) / [[1000], [500]]
 
 
-@pytest.mark.parametrize(("later_share", "start"), [(0.2, 3000), (0.5, 0)])
-def test_the_last_mix_starts_where_the_answers_changed(later_share, start):
+@pytest.mark.parametrize(("later_share", "start"), [(0.2, 3100), (0.5, 0)])
+def test_the_last_mix_starts_a_fiftieth_of_the_rows_after_the_answers_changed(later_share, start):
     prediction = np.arange(5000) % 10 / 10 < np.where(np.arange(5000) < 3000, 0.5, later_share)
     assert start_of_last_mix(prediction.astype(int), np.ones(2)) == start

@@ -13,7 +13,6 @@ from bench.core.codec import Storable
 from bench.core.errors import InputError
 from bench.core.options import Count
 from bench.online.prototypes.horizons import LEAST_SHRINKAGE, STEP, Horizons
-from bench.online.prototypes.mixture import Mixture
 from bench.tables.encode.scaling import LARGEST_SCALED, Scaler
 
 MOST_GROWTH = 1000  # of a column at once, so that the covariance stays within single precision
@@ -46,7 +45,7 @@ class Prototypes(Storable, ClassifierMixin, BaseEstimator):
 
     def warm_up(self) -> None:
         """Compile the loops, or load them from the cache."""
-        Mixture(classes=1, width=1, size=1).add(np.zeros((1, 1)), np.zeros(1))
+        Prototypes().fit([[0.0], [1.0]], [0, 1]).predict([[0.0]])
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Start afresh, and learn the rows in their order."""

@@ -9,24 +9,15 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from bench.core.codec import Storable
-from bench.online.prototypes import merging
+from bench.online.prototypes import blending, merging
 
-DOUBTFUL_PURITY = 0.3  # a prototype that is right this often keeps half its weight
-NEIGHBOUR_WEIGHT = 3  # in samples: how hard its neighbours pull on a prototype
 NEIGHBOUR_REACH, BLEND_REACH = 0.2, 0.1  # squared distances, as shares of a typical sample's from its prototype
-ABSENT = -1e30  # the logarithm of no weight; finite, so that a class without prototypes makes no NaN
 
 
 def log_normalised(logs: np.ndarray) -> np.ndarray:
     """scipy's log_softmax, without the checks that cost more than the sum on arrays this small."""
     logs = logs - logs.max(axis=-1, keepdims=True)
     return logs - np.log(np.exp(logs).sum(axis=-1, keepdims=True))
-
-
-def _squared_gaps(points: np.ndarray) -> np.ndarray:
-    products = points @ points.mT
-    lengths = products.diagonal(axis1=-2, axis2=-1)
-    return lengths[..., None] + lengths[..., None, :] - 2 * products
 
 
 class Covariance(Storable):
@@ -86,16 +77,11 @@ class Mixture(Storable):
 
     def settle(self, labels: np.ndarray, covariance: Covariance) -> None:
         """Update the centres. A light or often wrong prototype is pulled towards its class's nearby ones."""
-        claims, means = self.claims[labels], self.means[labels]
-        purity = (claims[..., 0] + 1) / (claims.sum(axis=2) + 1)
-        trusted = self.weights[labels] / (1 + (DOUBTFUL_PURITY / purity) ** 2)
-        log_priors = log_normalised(np.log(trusted, out=np.full_like(trusted, ABSENT), where=trusted > 0) / 2)
-        centres = (means.reshape(-1, means.shape[2]) @ covariance.whitening).reshape(means.shape).astype(float)
-        nearness = log_priors[:, None] - _squared_gaps(centres) / (2 * NEIGHBOUR_REACH * covariance.spread)
-        nearness += ABSENT / 4 * np.eye(means.shape[1])  # its own neighbour only if it is alone
-        pull = NEIGHBOUR_WEIGHT / (NEIGHBOUR_WEIGHT + trusted[..., None])
-        self.centres[labels] = centres + pull * (np.exp(log_normalised(nearness)) @ centres - centres)
-        self.log_priors[labels] = log_priors
+        means = self.means[labels]
+        whitened = (means.reshape(-1, means.shape[2]) @ covariance.whitening).reshape(means.shape).astype(float)
+        reach = NEIGHBOUR_REACH * covariance.spread
+        found = blending.settle(whitened, self.weights[labels], self.claims[labels], reach)
+        self.centres[labels], self.log_priors[labels] = found
 
     def judge(self, x: np.ndarray, covariance: Covariance) -> tuple[np.ndarray, np.ndarray]:
         """Log-probabilities (rows, classes), and each class's leading prototype for each row.
@@ -103,11 +89,7 @@ class Mixture(Storable):
         A class answers with a blend of its prototypes near the row. It is scored by the distance to that blend, and
         by how far the blend's shares depart from the prototypes' priors.
         """
-        z, centres, log_priors = x @ covariance.whitening, self.centres.astype(float), self.log_priors[:, None]
-        closeness = z @ centres.mT - np.einsum("ckd,ckd->ck", centres, centres)[:, None] / 2
-        log_shares = log_normalised(log_priors + closeness / max(BLEND_REACH * covariance.spread, 1))
-        shares = np.exp(log_shares)
-        gaps = shares @ centres - z
-        scores = -np.einsum("cnd,cnd->cn", gaps, gaps) / 2 - (shares * (log_shares - log_priors)).sum(axis=2)
-        scores[self.weights[:, 0] == 0] = -np.inf
-        return log_normalised(scores.T), log_shares.argmax(axis=2).T
+        z, reach = x @ covariance.whitening, max(BLEND_REACH * covariance.spread, 1.0)
+        scores, leaders = blending.judge(z, self.centres.astype(float), self.log_priors, reach)
+        scores[:, self.weights[:, 0] == 0] = -np.inf
+        return log_normalised(scores), leaders
