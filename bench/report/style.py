@@ -79,9 +79,10 @@ def _diverging_palette() -> Any:
     return seaborn.color_palette("vlag_r", as_cmap=True)
 
 
-def warm_up() -> None:
-    """Load now what the figures would."""
-    _diverging_palette()
+def warm_up(with_seaborn: bool) -> None:
+    """Load now the fonts and modules that each drawing process would."""
+    if with_seaborn:
+        _diverging_palette()
     with style():
         for kind in ("png", "pdf"):
             figure = Figure((1, 1))

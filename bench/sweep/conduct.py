@@ -42,9 +42,10 @@ def conduct(sweep: Sweep, command: str, report: bool = True, announce: Callable[
             importlib.import_module("bench.report.build").check_extras(sweep.report["extras"])
 
     def prepare_the_report() -> None:
+        """Done while the workers import their libraries. torch takes so long that there is time for seaborn too."""
         import_the_report()
-        if report and needs_torch(sweep):  # its import leaves time to spare
-            importlib.import_module("bench.report.style").warm_up()
+        if report:
+            importlib.import_module("bench.report.style").warm_up(with_seaborn=needs_torch(sweep))
 
     tracking = Tracking(sweep)
     with Runner(sweep, not sweep.launcher, tracking.send) as runner, contextlib.ExitStack() as claimed:
