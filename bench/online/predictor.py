@@ -46,7 +46,7 @@ def _ids_of(batch: Any, ids: Any) -> list[str]:
 
 
 class Predictor(Storable):
-    """Learns from raw rows, and answers them: a DataFrame, an array, texts or images. docs/deploy.md is the guide.
+    """Learns from raw rows, and answers them: a DataFrame, an array, texts or images. See docs/predictor.md.
 
     `estimator` is any classifier with `partial_fit`, or one of River's. `classes` names the classes in advance, for
     an estimator that cannot add one later. `encoder` turns texts or images into vectors. `time` and `label_time` name

@@ -1,4 +1,4 @@
-"""A saved predictor's file: a zip of plain arrays, with a format version. docs/deploy.md gives the format."""
+"""A saved predictor's file: a zip of plain arrays, with a format version. docs/predictor.md gives the format."""
 
 import contextlib
 import io
