@@ -170,7 +170,8 @@ def main() -> None:
         if is_new := not (folder := options.folder or Path(temporary) / "copy").exists():
             for part in ("bench", "benchmarks", "conf", "docs", "tests"):
                 shutil.copytree(ROOT / part, folder / part)
-            shutil.copy(ROOT / "pyproject.toml", folder)
+            for file in ("pyproject.toml", "requirements-tables.txt"):
+                shutil.copy(ROOT / file, folder)
         os.chdir(folder)
         os.environ.update(PYTHONPATH=str(Path.cwd()), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         os.environ["NUMBA_CACHE_DIR"] = str(Path("numba").absolute())

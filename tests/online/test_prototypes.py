@@ -33,7 +33,7 @@ def test_scikit_learn_s_checks(estimator, check):
 @given(st.integers(1, 6), st.integers(2, 60), st.integers(0, 99))
 def test_merges_conserve_the_count_the_mean_and_the_scatter(size, count, seed):
     x, mixture = np.random.default_rng(seed).normal(size=(count, 3)), Mixture(1, 3, size)
-    lost = np.array([loss[0] for row in x if (loss := mixture.add(row, 0))])
+    lost = mixture.add(x, np.zeros(count))[0]
     means, weights = mixture.means[0], mixture.weights[0]
     assert weights.sum() == count
     np.testing.assert_allclose(weights @ means, x.sum(axis=0), atol=1e-4)
