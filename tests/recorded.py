@@ -6,11 +6,15 @@ change that is meant, run the test with SKEWBENCH_RECORD=1, and read the differe
 
 import json
 import os
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 from matplotlib.ticker import FixedLocator
+
+from bench import InputError
 
 FOLDER = Path(__file__).parent / "recorded"
 
@@ -37,6 +41,19 @@ def flat(value, path=""):
     return {path: value}
 
 
+def outcome(call, *arguments, **keys):
+    """What the call returns or, if it refuses its input, the message."""
+    try:
+        return call(*arguments, **keys)
+    except InputError as error:
+        return str(error)
+
+
+def digest(value):
+    """Stands for a long text, so that the records stay short."""
+    return f"{zlib.crc32(str(value).encode()):08x}"
+
+
 def numbered(name, lines):
     return {f"{name} {at}": line for at, line in enumerate(lines)}
 
@@ -53,10 +70,14 @@ def checksums(values):
 
 def drawn(figure):
     """What a figure shows, in lines, without rendering it."""
-    lines = [figure.get_size_inches().tolist(), [text.get_text() for text in figure.texts]]
-    lines += [[text.get_text() for text in legend.get_texts()] for legend in figure.legends]
+    legends = [*figure.legends, *filter(None, (axis.get_legend() for axis in figure.axes))]
+    lines = [figure.get_size_inches().tolist(), _said(figure.texts) if figure.texts else []]
+    lines += [[*_said(legend.get_texts()), legend.get_frame_on()] for legend in legends]
     for axis in figure.axes:
         frame = [axis.get_title(), axis.get_xlabel(), axis.get_ylabel(), axis.get_xscale()]
+        frame.append(str(place.get_geometry()) if (place := axis.get_subplotspec()) else "colour bar")
+        frame += [any(line.get_visible() for line in axis.get_xgridlines())]
+        frame += sorted({one.get_alpha() for one in (*axis.collections, *axis.patches)} - {None})
         lines.append([*frame, *map(float, axis.get_xlim()), *map(float, axis.get_ylim())])
         fixed = [one for one in (axis.xaxis, axis.yaxis) if isinstance(one.get_major_locator(), FixedLocator)]
         lines += [[checksums(one.get_ticklocs()), *_said(one.get_ticklabels())] for one in fixed]
@@ -65,13 +86,14 @@ def drawn(figure):
         points += [path.vertices.ravel() for one in axis.collections for path in one.get_paths()[:1]]
         points += [one.get_bbox().bounds for one in axis.patches if hasattr(one, "get_bbox")]
         points += [one.get_array().ravel() for one in (*axis.images, *axis.collections) if one.get_array() is not None]
-        lines += [[*map(str, marks), checksums(np.ma.concatenate(points))]] if points and axis.get_navigate() else []
+        lines += [[*map(str, marks), checksums(np.ma.concatenate(points))]] if points and place else []
         lines += [[checksums([one.get_position() for one in axis.texts]), *_said(axis.texts)]] if axis.texts else []
     return [line for line in lines if line]
 
 
 def _said(texts):
     looks = sorted({f"{one.get_fontsize():g} pt at {one.get_rotation():g}°" for one in texts})
+    looks.append(digest([(to_hex(one.get_color()), one.get_ha(), one.get_in_layout()) for one in texts]))
     return [" ".join(one.get_text() for one in texts), *looks]
 
 

@@ -1,11 +1,13 @@
 """Every figure and sentence of the gate and the monitor, on made-up logs of each kind that they tell apart."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from recorded import drawn, flat, numbered, recorded
+from recorded import checksums, digest, drawn, flat, numbered, outcome, recorded
 from scipy.special import expit, softmax
 
 import bench
@@ -162,3 +164,156 @@ def test_the_gate_s_command_repairs_as_it_did(bias, tmp_path, monkeypatch, capsy
     found |= numbered("text", capsys.readouterr().out.splitlines()[-4:])
     found |= {"broken": pd.read_csv("broken.csv").iloc[:3, :4].to_numpy().tolist()}
     assert found == recorded(f"gate/repair_{bias}", found, tolerance=1e-3)
+
+
+def in_brief(result):
+    """The last line, a digest of all words, and checksums of all numbers."""
+    if isinstance(result, str):
+        return result
+    values = [one for own in flat(result.to_dict()).values() for one in (own if isinstance(own, list) else [own])]
+    numbers = [np.nan if one is None else one for one in values if not isinstance(one, str)]
+    words = [re.sub(r"[\d.,+ -]+", "", text) for text in [repr(result), *values] if isinstance(text, str)]
+    return [repr(result).splitlines()[-1], digest(words), *checksums(np.arcsinh(numbers))]
+
+
+def any_log(seed):
+    """Of any size, classes, fault and way of labelling, with the options to read it by."""
+    rng = np.random.default_rng(seed)
+    rows, classes, since = rng.choice([400, 1500, 3000]), rng.choice([2, 2, 3, 7]), rng.choice([0.15, 0.4])
+    later, shares = np.arange(rows) >= rng.uniform(0.4, 0.9) * rows, rng.choice([0.1, 0.5, 0.8]) ** np.arange(classes)
+    moved = shares * np.exp(rng.normal(size=classes) * rng.choice([0, 0, 0.4, 1.5]))
+    label = np.where(later, *(rng.choice(classes, rows, p=own / own.sum()) for own in (moved, shares)))
+    strength = rng.choice([0.2, 1.5, 3, 3]) * np.where(later, rng.choice([1, 1, 0.8, 0.3]), 1)
+    run = rng.choice([1, 1, 10])
+    noise = np.repeat(rng.normal(size=(rows // run, classes)), run, axis=0)
+    logits = strength[:, None] * np.eye(classes)[label] + noise + np.log(shares) / 2
+    said = logits.argmax(axis=1)
+    labelled = [1, 1, 0.5, np.where(said == 1, 1, 0.3), np.where(label == 1, 0.4, 1), np.where(later, 0.05, 1)]
+    log = pd.DataFrame({"time": np.arange(rows) // rng.choice([1, 1, 50]), "label": label, "prediction": said})
+    log = labelled_where(log, labelled[rng.integers(6)])
+    log["prediction"] = log["prediction"].mask(np.repeat(rng.random(rows // 25) < rng.choice([0, 0, 0.04]), 25))
+    keys = {"since": int(since * log["time"].max()), "threshold": rng.choice([0.0, 5, 5, 15]).item()}
+    if rng.random() < 0.6:
+        scores = softmax(logits, axis=1) if rng.random() < 0.7 else logits
+        log = log.join(pd.DataFrame(scores).add_prefix("p_")[: rows if rng.random() < 0.85 else rows // 2])
+        keys |= {"budget": 0.1} if classes == 2 and rng.random() < 0.4 else {}
+    if rng.random() < 0.25:
+        log["label_time"] = log["time"] + rng.exponential(np.where(label == said, 0.002, 0.1)) * log["time"].max()
+        log["label"] = log["label"].mask(log["label_time"] > log["time"].max())
+    if rng.random() < 0.25:
+        log["id"] = np.where(rng.random(rows) < 0.05, "", (np.arange(rows) // 1.1).astype(int).astype(str))
+    if rng.random() < 0.25:
+        log["shop"], keys["slices"] = rng.choice(["web", "town", None], rows), "shop"
+    return log, keys | {"allow_unmatched": True, "alpha": rng.choice([0.05, 0.2]).item()}
+
+
+@pytest.mark.parametrize("first", [0, 25, 50])
+def test_the_monitor_judges_any_log_as_it_did(first):
+    logs = {f"seed {seed}": any_log(seed) for seed in range(first, first + 25)}
+    found = {name: in_brief(outcome(bench.monitor, log, **keys)) for name, (log, keys) in logs.items()}
+    assert found == recorded(f"monitor/any_from_{first}", found, tolerance=1e-3)
+
+
+def any_update(seed):
+    rng = np.random.default_rng(seed)
+    rows, classes = rng.choice([40, 200, 800]), rng.choice([2, 2, 3, 9])
+    label = rng.choice(classes, rows, p=(shares := rng.choice([0.15, 0.7]) ** np.arange(classes)) / shares.sum())
+    old = rng.choice([0, 2, 2, 3]) * np.eye(classes)[label] + rng.normal(size=(rows, classes))
+    new = (
+        old
+        + rng.choice([0, 0.3, 1]) * rng.normal(size=old.shape)
+        + rng.choice([0, 0, -0.5, 1]) * np.eye(classes)[label]
+    )
+    new[:, 1] -= rng.choice([0, 0, 1, 20])
+    forms = [lambda own: own, lambda own: softmax(own, axis=1), lambda own: own.argmax(axis=1).astype(float)]
+    both = [forms[at](own) for at, own in zip(rng.integers(3, size=2) * (seed % 3 > 0), (old, new), strict=True)]
+    for own in both if rng.random() < 0.3 else ():
+        own[rng.random(rows) < 0.05] = np.nan
+    keys = {"threshold": rng.choice([0.0, 2, 10]).item(), "allow_pending": True, "allow_abstain": True}
+    options = [
+        {"group": np.arange(rows) // 7},
+        {"id": np.arange(rows) // 1.2},
+        {"slices": rng.choice(list("abc"), rows)},
+    ]
+    options += [{"metric": ["recall", "precision", "ranking", "pr_auc"][seed % 4]}, {"budget": 0.2}, {"large_fall": 30}]
+    for option in (option for option in options if rng.random() < 0.2):
+        keys |= option
+    label = np.where(rng.random(rows) < rng.choice([0, 0.1]), np.nan, label)
+    return (label, *both), keys | {"allow_unmatched": True}
+
+
+@pytest.mark.parametrize("first", [0, 25])
+def test_the_gate_judges_any_update_as_it_did(first):
+    updates = {f"seed {seed}": any_update(seed) for seed in range(first, first + 25)}
+    found = {name: in_brief(outcome(bench.audit_predictions, *own, **keys)) for name, (own, keys) in updates.items()}
+    assert found == recorded(f"gate/any_from_{first}", found)
+
+
+def gate_files():
+    """Each file's columns, by its name, and the flags for it."""
+    label, old, new = update([0, -1], rows=150)
+    truth, said = NAMES[label], {"old": NAMES[old.argmax(axis=1)], "new": NAMES[new.argmax(axis=1)]}
+    p, q, ids = softmax(old, axis=1), softmax(new, axis=1), np.arange(150)
+    some_missing, binary = np.where(ids % 9 == 0, "", truth), (label == 1).astype(int)
+
+    def spread(prefix, values, names=NAMES):
+        return {f"{prefix}{name}": own for name, own in zip(names, values.T, strict=False)}
+
+    both = spread("old_", p) | spread("new_", q)
+    gaps = spread("old_", p) | spread("new_", np.where(ids[:, None] % 7 == 0, np.nan, q))
+    return {
+        "spelled": [{"Label": truth, "before prediction": said["old"], "after": said["new"]}, ""],
+        "two candidates": [{"label": truth, "old": truth, "old pred": truth, "new": truth}, ""],
+        "one column": [{"label": truth, "old": truth}, "--new old"],
+        "beside": [{"label": truth, **said, **both}, "--repair --strict"],
+        "beside others": [{"label": truth, **said, **spread("old_", p[::-1]), **spread("new_", q)}, ""],
+        "beside, one lacking": [{"label": truth, **said, **spread("old_", old[:, :2]), **spread("new_", q)}, ""],
+        "no scores to repair": [{"label": truth, **said}, "--repair"],
+        "gaps": [{"label": some_missing, **gaps}, "--repair --allow-pending --allow-abstain"],
+        "label gaps": [{"label": some_missing, **said}, ""],
+        "score gaps": [{"label": truth, **gaps}, ""],
+        "numbered": [{"label": truth, **spread("a.", p, "012"), **spread("b.", q, "012")}, "--old a --new b" + CLASSES],
+        "more numbered": [{"label": truth, "old": truth, **spread("new_", np.c_[q, q], "0123")}, CLASSES],
+        "unlabelled class": [{"label": np.where(label == 2, "cat", truth), **both}, "--allow-unmatched"],
+        "other logit": [{"label": truth, "old": truth, **spread("new_", new), "new_age": ids}, ""],
+        "other column": [{"label": truth, **both, "new_age": ids, "new_note": truth}, ""],
+        "two prefixes": [{"label": truth, "old": truth, **spread("new_p_", q), **spread("new_z_", new)}, ""],
+        "one score": [{"label": binary, "old_score": p[:, 1], "new_score": q[:, 1]}, "--repair"],
+        "confidence": [{"label": binary, "old": binary, "new": 1 - binary, "old_prob": p.max(axis=1)}, ""],
+        "new class": [{"label": truth, **spread("old_", old[:, :2]), **spread("new_", new)}, "--new-class fox"],
+        "no new class": [{"label": truth, **said}, "--new-class fox"],
+        "renamed": [{"label": truth, "old": truth, "new": np.char.upper(said["new"])}, ""],
+        "any case": [{"label": truth, "old": truth, "new": np.char.upper(said["new"])}, "--any-case"],
+        "ids": [{"id": np.where(ids % 5, ids // 2, -1), "label": some_missing, **said}, "--allow-pending"],
+        "users": [{"id": ids // 3, "label": truth, **said, "shop": ids % 2}, "--group id --slice shop"],
+        "joined": [
+            {"id": ids, "label": some_missing, "pred": said["old"]},
+            {"id": ids, "label": truth, **spread("", q)},
+            "",
+        ],
+        "other labels": [
+            {"id": ids, "label": truth, "pred": truth},
+            {"id": ids, "label": said["new"], "pred": truth},
+            "",
+        ],
+        "other ids": [{"id": ids, "label": truth, "pred": truth}, {"id": ids + 2, "pred": truth}, ""],
+        "no ids": [{"label": truth, "pred": truth}, {"pred": truth}, ""],
+    }
+
+
+CLASSES = " --classes cat,dog,fox"
+
+
+def test_the_gate_reads_its_files_as_it_did(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    found = {}
+    for name, (*tables, flags) in gate_files().items():
+        for at, columns in enumerate(tables):
+            pd.DataFrame(columns)[:: 1 - 2 * at].to_csv(f"{at}.csv", index=False)
+        code = outcome(gate.main, [f"{at}.csv" for at in range(len(tables))] + flags.split() + ["--markdown", "a.md"])
+        found[name] = [
+            code,
+            digest(capsys.readouterr().out),
+            isinstance(code, int) and digest(Path("a.md").read_text()),
+        ]
+    assert found == recorded("gate/files", found)

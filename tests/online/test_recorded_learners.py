@@ -1,9 +1,11 @@
 """The published tables rest on what these learners answer. If a record changes, regenerate the tables that use it."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
-from recorded import checksums, recorded
+from recorded import checksums, digest, outcome, recorded
 from sklearn.naive_bayes import GaussianNB
 
 import bench
@@ -110,3 +112,57 @@ def test_a_table_is_encoded_as_it_was(kind):
     found = {"names": vectorizer.names[:20], "width": features.shape[1]}
     found |= {f"part {at}": checksums(part) for at, part in enumerate(np.array_split(features, 20, axis=1))}
     assert found == recorded(f"features/{kind}", found, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("name", ["grove", "prototypes", "oob"])
+@pytest.mark.parametrize(("width", "classes"), [(2, 2), (40, 12)])
+def test_a_bare_classifier_answers_as_it_did(name, width, classes):
+    """The classes come in turn at first, and later their means swap."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(classes, 1200, p=(shares := 0.7 ** np.arange(classes)) / shares.sum())
+    labels[:200].sort()
+    rows = rng.normal(size=(classes, width))[np.where(np.arange(1200) < 900, labels, classes - 1 - labels)]
+    rows = (rows + rng.normal(size=rows.shape)) * np.where(np.arange(1200) < 500, 1, 30)[:, None] ** (
+        np.arange(width) == 0
+    )
+    model, found = LEARNERS[name](), {}
+    for at, part in enumerate(np.split(np.arange(1200), [3, 30, 100, 200, 400, 600, 900, 1000])):
+        found[f"part {at}"] = checksums(np.sqrt(model.partial_fit(rows[part], labels[part]).predict_proba(rows[::7])))
+    assert found == recorded(f"learners/{name}_on_{width}_columns", found, tolerance=2e-3)
+
+
+def any_service(seed):
+    """What a predictor without a schema makes of a run of calls, in which columns and classes come and go."""
+    rng, rows = np.random.default_rng(seed), events(260, seed=seed).drop(columns=["born", "batch"])
+    rows["late"] = rows["amount"].where(rows.index > rng.integers(200))
+    rows["echo"] = rows["label"].where(rows.index < rng.integers(200), "ok")
+    rows["odd"] = rows["zone"].astype(object).where(rows.index != rng.integers(5, 300), ["soon", 0.5][seed % 2])
+    rows["arrived"] = rows["time"] + pd.to_timedelta(rng.integers(20, size=len(rows)), "h")
+    times = [{}, {"time": "time"}, {"time": "time", "label_time": "arrived"}][seed % 3]
+    decision = [None, bench.Budget("fraud", 0.2), bench.Costs({"fraud": {"ok": 4}}), None][seed % 4]
+    keys = {"decision": decision, "max_pending": [None, 30][seed % 2], "history": seed % 5 == 0, **times}
+    predictor, first, found = bench.Predictor(bench.Prototypes(per_class=2), classes=["ok", "fraud"], **keys), 0, []
+    for size in rng.choice([1, 4, 15, 40], 12):
+        part, first = rows[first : first + size], first + size * (first + size < 220)
+        given = part.dropna(axis=1, how="all").to_dict("records") if seed % 2 else part
+        labels = part["label"].where(rng.random(size) < 0.9)
+        if rng.random() < 0.4:
+            found.append(outcome(lambda *both: len(predictor.learn(*both).classes_), given, labels))
+        else:
+            log = outcome(predictor.observe, given, part.index)
+            found.append(log if isinstance(log, str) else digest(log["prediction"].tolist()))
+            earlier = rows[max(first - 50, 0) : first : 2]
+            found.append(outcome(predictor.feedback, earlier.index, earlier["label"]))
+        found.append(predictor.schema and predictor.schema.yaml())
+    predictor.save(file := io.BytesIO())
+    predictor, asked = bench.Predictor.load(io.BytesIO(file.getvalue())), rows[-20:]
+    numbers = [
+        outcome(lambda call: checksums(call(asked)), call) for call in (predictor.predict_proba, predictor.explain)
+    ]
+    return [list(predictor.counts.values()), digest(found), *numbers]
+
+
+@pytest.mark.parametrize("first", [0, 6])
+def test_a_young_predictor_answers_any_calls_as_it_did(first):
+    found = {f"seed {seed}": any_service(seed) for seed in range(first, first + 6)}
+    assert found == recorded(f"learners/calls_from_{first}", found, tolerance=2e-3)

@@ -190,6 +190,20 @@ def test_a_file_that_cannot_be_read_is_named(name, text, reason, tmp_path):
         bench.Schema.infer(tmp_path / name, label="label")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",x,label\n0,5.5,u\n1,6.5,v\n",
+        "x label\n1 5.5 u\n2 6.5 v\n",
+        "Sales, 2024\nx;label\n5,5;u\n6,5;v\n",
+        ",x,y\n0,5.5,u\n1,6.5,v\n",
+    ],
+)
+def test_the_header_is_found_though_no_label_is_named(text, tmp_path):
+    (file := tmp_path / "a.csv").write_text(text)
+    assert bench.Schema.infer(file).read(file).numbers.tolist() == [[5.5], [6.5]]
+
+
 def test_a_workbook_with_two_tables_needs_its_sheet_named(tmp_path):
     with pd.ExcelWriter(file := tmp_path / "two.xlsx") as writer:
         for sheet in ("first", "second"):

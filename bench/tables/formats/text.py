@@ -24,6 +24,7 @@ MARKS: dict[Separator, str] = {"comma": ",", "semicolon": ";", "tab": "\t", "bar
 HEADER_SEARCH_LINES = 100
 BLOCK_BYTES = 1 << 24
 Key = tuple[str, str]  # a setting, and the column that it names. The header is the first line with that column.
+USUAL_KEY: Key = ("label", "label")
 
 
 def encoding_of(file: Path) -> str:
@@ -67,6 +68,7 @@ def header_row(grid: list[list[str]], key: Key | None) -> int | None:
     """The first row with the key column or, without a key, the first of the widest. Rows above it are a title."""
     widths = [sum(map(bool, row)) for row in grid]
     if key is None:
+        widths = [width + (width > 0 and not row[0]) for width, row in zip(widths, grid, strict=True)]  # pandas' index
         return widths.index(max(widths)) if any(widths) else None
     return next(
         (at for at, row in enumerate(grid) if widths[at] > 1 and comparable_name(key[1]) in map(comparable_name, row)),
@@ -87,8 +89,11 @@ def no_header(path: Path, grids: Iterable[list[list[str]]], key: Key | None) -> 
 
 def _find_header(path: Path, grids: dict[Separator, list[list[str]]], key: Key | None) -> tuple[int, Separator]:
     """The number of lines above the data, and the separator."""
-    rows = {separator: row for separator, grid in grids.items() if (row := header_row(grid, key)) is not None}
-    if not rows:
+
+    def header_rows(key: Key | None) -> dict[Separator, int]:
+        return {separator: row for separator, grid in grids.items() if (row := header_row(grid, key)) is not None}
+
+    if not (rows := header_rows(key or USUAL_KEY) or header_rows(key)):
         raise no_header(path, grids.values(), key)
     separator = min(rows, key=lambda name: (len(grids[name][rows[name]]) < 2, rows[name]))
     return rows[separator] + 1, separator

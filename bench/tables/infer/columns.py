@@ -188,7 +188,7 @@ def _check_header(cells: Cells, label: int) -> None:
     if cells.file.separator and any(as_number(name) is not None and not name.isdigit() for name in cells.names):
         raise InputError(
             f"{cells.names[label]!r} is a class, and the line taken for the header holds numbers.",
-            Setting("If the file has no header, name no label, and", "header", False),
+            Setting("If the file has no header, name no label. Then", "header", False),
             place=cells.source,
         )
 

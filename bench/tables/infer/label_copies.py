@@ -35,7 +35,7 @@ def check_no_copy(table: Table, classes: np.ndarray, place: str, only: Suspects 
         elif pairs["value"].nunique() == 2 and pairs["class"].is_unique and only is None:
             markers |= dict.fromkeys(pairs.drop_duplicates("value", keep=False)["class"], column.name)
     is_spelled_out = len(markers) >= max(classes.max(), 2) and _surprise(np.bincount(classes)).sum() >= SURE
-    if found := copies or (list(markers.values()) if is_spelled_out else []):
+    if found := copies or (list(dict.fromkeys(markers.values())) if is_spelled_out else []):
         raise InputError(
             f"column {listing(found)} fixes the label in every row, so any method would score 100.",
             Setting("If it is not known before the label", "ignore", found),
