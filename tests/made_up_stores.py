@@ -9,6 +9,7 @@ from bench.metrics.log import PredictionLog
 
 CLASSES = ["ok", "fraud"]
 WINDOWS = 40
+TESTED = 211  # rows a subclass; a prime, so that no mean lies where rounding could go either way
 
 
 def guesses(label, accuracy, seed):
@@ -54,9 +55,9 @@ def held_out(seed, skill, shares, options, keys=None, classes=None, checkpoints=
     rng, class_of = np.random.default_rng([seed, round(100 * skill)]), np.arange(len(shares)) % (classes or len(shares))
 
     def confusion(recalls):
-        hits, counts = rng.binomial(200, recalls), np.zeros((len(shares), class_of.max() + 1), int)
+        hits, counts = rng.binomial(TESTED, recalls), np.zeros((len(shares), class_of.max() + 1), int)
         counts[range(len(shares)), class_of] = hits
-        counts[range(len(shares)), (class_of + 1) % counts.shape[1]] = 200 - hits
+        counts[range(len(shares)), (class_of + 1) % counts.shape[1]] = TESTED - hits
         return counts
 
     arrived = np.outer(np.arange(1, checkpoints + 1), np.ceil(100 * shares)).astype(int)

@@ -75,13 +75,15 @@ def drawn(figure):
     lines += [[*_said(legend.get_texts()), legend.get_frame_on()] for legend in legends]
     for axis in figure.axes:
         frame = [axis.get_title(), axis.get_xlabel(), axis.get_ylabel(), axis.get_xscale()]
-        frame.append(str(place.get_geometry()) if (place := axis.get_subplotspec()) else "colour bar")
+        frame.append(" ".join(map(str, place.get_geometry())) if (place := axis.get_subplotspec()) else "colour bar")
         frame += [any(line.get_visible() for line in axis.get_xgridlines())]
         frame += sorted({one.get_alpha() for one in (*axis.collections, *axis.patches)} - {None})
         lines.append([*frame, *map(float, axis.get_xlim()), *map(float, axis.get_ylim())])
         fixed = [one for one in (axis.xaxis, axis.yaxis) if isinstance(one.get_major_locator(), FixedLocator)]
         lines += [[checksums(one.get_ticklocs()), *_said(one.get_ticklabels())] for one in fixed]
-        marks = [[one.get_marker(), one.get_markersize(), one.get_linewidth(), one.get_color()] for one in axis.lines]
+        marks = [
+            [one.get_marker(), one.get_markersize(), one.get_linewidth(), to_hex(one.get_color())] for one in axis.lines
+        ]
         points = [np.ravel(one.get_xydata()) for one in axis.lines]
         points += [path.vertices.ravel() for one in axis.collections for path in one.get_paths()[:1]]
         points += [one.get_bbox().bounds for one in axis.patches if hasattr(one, "get_bbox")]

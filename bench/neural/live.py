@@ -39,7 +39,7 @@ class LiveModel:
         with self._meter.counting(("gradients", len(ids))):
             products = products_of(self._model, *self._samples(ids))
         norms = products.diagonal().sqrt().clamp(min=1e-15)
-        return finite(products[0] / norms[0] / norms)[1:].cpu().numpy()
+        return finite(products[0] / norms[0] / norms)[1:].numpy(force=True)
 
     @torch.enable_grad()
     def interference(self, incoming: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ def test_with_an_exact_reference_the_alarm_comes_where_shiryaev_s_ratio_reaches_
     errors = np.random.default_rng(0).binomial(10, np.where(np.arange(90) < 20, 0.1, risen))
     weakest = (1 - 0.8) / stats.norm.sf(min(np.arange(stats.norm.isf((0.2 * 0.05) ** 1.25), -1, -0.5))) ** 0.8
     wanted = np.argmax(weakest * np.array(shiryaev(errors, 10, 0.15)) >= 1 / 0.05)
-    assert sequential.first_alarm(steps_of(errors, rows=1e12, wrong=1e11), 0.05, 1, 0.05) == wanted >= 20
+    assert sequential.first_alarm(steps_of(errors, rows=1e7, wrong=1e6), 0.05, 1, 0.05) == wanted >= 20
 
 
 def test_the_onset_is_the_step_at_which_the_errors_rose():

@@ -5,6 +5,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from recorded import checksums, digest, outcome, recorded
 from sklearn.naive_bayes import GaussianNB
 
@@ -63,7 +65,10 @@ LEARNERS = {
 }
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+WITH_BOOSTING = pytest.mark.skipif(Version(sklearn.__version__) < Version("1.9"), reason="it grows other trees")
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[WITH_BOOSTING] * (name == "nightly")) for name in LEARNERS])
 def test_a_learner_answers_as_it_did(name):
     rows = events(2400)
     schema = bench.Schema.infer(rows, label="label", time="time")
@@ -71,6 +76,7 @@ def test_a_learner_answers_as_it_did(name):
     assert found == recorded(f"learners/{name}", found, tolerance=2e-3)
 
 
+@WITH_BOOSTING
 def test_grove_answers_as_it_did_once_its_memories_are_full_and_mature(monkeypatch):
     for name, value in {"FIRST_FIT": 300, "FIRST_TREES": 900, "MATURE": 1200, "PAUSE": 20, "ROWS_A_TREE": 100}.items():
         monkeypatch.setattr(long_memory, name, value)

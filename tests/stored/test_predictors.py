@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 
 import bench
 
@@ -30,6 +32,8 @@ NEARLY_ALL = 0.9
 
 
 def load(name, folder=HERE / "predictors"):
+    if name == "new-refit-logistic.pickled" and Version(sklearn.__version__) < Version("1.9"):
+        pytest.skip("scikit-learn cannot use the pickle of a later version")
     return bench.Predictor.load(folder / f"{name}.skew", trusted=name.endswith(".pickled"))
 
 
