@@ -1,6 +1,6 @@
 """Do the tests notice faults? Plant a seeded sample of one-token mutations, one at a time, in a copy of the source.
 
-python benchmarks/mutants.py [--seed 0] [--count 200] [--parts metrics tables online auditing report]
+python benchmarks/mutants.py [--seed 0] [--count 225] [--parts metrics tables online auditing report]
 
 cosmic-ray makes the mutants. A first pass over the tests records which of them run each line. Each mutant then meets
 the tests of its line, until one fails. The survivors are printed: write a test for each, or
@@ -162,7 +162,7 @@ def survivors(mutants: list[Mutant]) -> Iterator[tuple[Mutant, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--count", type=int, default=225, help="about a tenth change nothing")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--folder", type=Path, help="keeps the copy and its first pass; delete it after any change")
     options = parser.parse_args()

@@ -78,7 +78,8 @@ def drawn(figure):
         frame.append(" ".join(map(str, place.get_geometry())) if (place := axis.get_subplotspec()) else "colour bar")
         frame += [any(line.get_visible() for line in axis.get_xgridlines())]
         frame += sorted({one.get_alpha() for one in (*axis.collections, *axis.patches)} - {None})
-        lines.append([*frame, *map(float, axis.get_xlim()), *map(float, axis.get_ylim())])
+        frame += [] if axis.get_autoscalex_on() else map(float, axis.get_xlim())  # else matplotlib chooses them
+        lines.append([*frame, *([] if axis.get_autoscaley_on() else map(float, axis.get_ylim()))])
         fixed = [one for one in (axis.xaxis, axis.yaxis) if isinstance(one.get_major_locator(), FixedLocator)]
         lines += [[checksums(one.get_ticklocs()), *_said(one.get_ticklabels())] for one in fixed]
         marks = [
