@@ -39,7 +39,8 @@ def suite(line: str, checkout: Path = HERE.parent) -> Measured:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "bench.run", *line.split(), f"output_dir={folder}", "name=timed"]
         began, peak = time.perf_counter(), 0
-        environment, silent = {**os.environ, "PYTHONPATH": str(checkout.resolve())}, subprocess.DEVNULL
+        environment = {**os.environ, "PYTHONPATH": str(checkout.resolve()), "PYTHONDONTWRITEBYTECODE": ""}
+        silent = subprocess.DEVNULL
         process = psutil.Popen(command, cwd=checkout, env=environment, stdout=silent, stderr=silent)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired, psutil.TimeoutExpired):
