@@ -72,7 +72,7 @@ def drawn(figure):
     """What a figure shows, in lines, without rendering it."""
     legends = [*figure.legends, *filter(None, (axis.get_legend() for axis in figure.axes))]
     lines = [figure.get_size_inches().tolist(), _said(figure.texts) if figure.texts else []]
-    lines += [[*_said(legend.get_texts()), legend.get_frame_on()] for legend in legends]
+    lines += [[*_said(legend.get_texts()), legend.get_frame_on(), legend.handlelength] for legend in legends]
     for axis in figure.axes:
         frame = [axis.get_title(), axis.get_xlabel(), axis.get_ylabel(), axis.get_xscale()]
         frame.append(" ".join(map(str, place.get_geometry())) if (place := axis.get_subplotspec()) else "colour bar")
@@ -89,6 +89,7 @@ def drawn(figure):
         points += [path.vertices.ravel() for one in axis.collections for path in one.get_paths()[:1]]
         points += [one.get_bbox().bounds for one in axis.patches if hasattr(one, "get_bbox")]
         points += [one.get_array().ravel() for one in (*axis.images, *axis.collections) if one.get_array() is not None]
+        marks += sorted({float(width) for one in axis.collections for width in np.ravel(one.get_linewidth())})
         lines += [[*map(str, marks), checksums(np.ma.concatenate(points))]] if points and place else []
         lines += [[checksums([one.get_position() for one in axis.texts]), *_said(axis.texts)]] if axis.texts else []
     return [line for line in lines if line]

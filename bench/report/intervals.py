@@ -40,9 +40,7 @@ def covered(results: Tables) -> str:
     if not results.sampling_errors:
         return "± is the 95% t interval over seeds, since these runs were stored without their scored rows."
     if lacks_seeds and not results.seedless.issuperset(results.records):
-        return (
-            f"± is the 95% interval for the chance in the scored rows; that in the seeds needs {LEAST_SEEDS} of them."
-        )
+        return f"± is the 95% interval for the chance in the scored rows. To cover seeds too, run {LEAST_SEEDS}."
     return "± is the 95% interval for the chance in the scored rows and in the seeds."
 
 

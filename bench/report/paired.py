@@ -192,7 +192,7 @@ def paired_table(results: Tables, pairs: pd.DataFrame) -> TableSection:
         notes.append(f"In “{POOLED}” it is the t interval over the {count} data sets.")
     if pairs["p"].notna().any():
         cells["p (Holm)"] = p_values(pairs["p_holm"])
-        notes.append("p is corrected by Holm's method for all rows of this table.")
+        notes.append("p is corrected by Holm's method for all rows of this table; the intervals are not.")
     if (pairs["seeds"] == 0).any():
         notes.append(f"A row has 0 seeds where one side has no result; “{POOLED}” needs one in every setting.")
     notes += filter(None, pairs["untested"].unique())

@@ -62,7 +62,7 @@ def conduct(sweep: Sweep, command: str, report: bool = True, announce: Callable[
         # Only now, so that bad input leaves an earlier sweep's folder alone.
         data = folders.data_of(sweep)
         folder = claimed.enter_context(folders.claimed(sweep, _listed(sweep, runs), data))
-        print(f"{len(runs)} runs: {len(runs) - len(pending)} stored, {len(pending)} to train.", file=sys.stderr)
+        print(f"Runs: {len(runs) - len(pending)} stored, {len(pending)} to train.", file=sys.stderr)
         if pending or not report:
             remove_report(folder)  # it would pass for this sweep's
         problems: list[Problem] = []

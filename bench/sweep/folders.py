@@ -62,7 +62,7 @@ def _folder_for_data(usual: Path, data: Data) -> Path:
     if not found[usual]:
         return usual
     folder = _new_folder(_named_by_data(usual, data))
-    print(f"{usual} holds a report on other data, so this one goes to {folder}.", file=sys.stderr)
+    print(f"{usual} holds a report with other data or dataset keys, so this one goes to {folder}.", file=sys.stderr)
     return folder
 
 
@@ -75,7 +75,7 @@ def _move_aside(folder: Path) -> None:
             shutil.copy(entry, aside)
         elif entry.name != LOCK:
             entry.rename(aside / entry.name)
-    print(f"{folder} held a report on other data, which has moved to {aside}.", file=sys.stderr)
+    print(f"{folder} held a report with other data or dataset keys, which has moved to {aside}.", file=sys.stderr)
 
 
 def _data_in(folder: Path) -> Data:

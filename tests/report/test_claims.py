@@ -1,13 +1,16 @@
 """An answer claims no more than its runs show."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from made_up_stores import guesses, run, sweep
+from made_up_stores import guesses, held_out, run, sweep
 
 from bench.core.store import Record
 from bench.report.answer import answer
+from bench.report.build import build_report
 from bench.report.caveats import unequal_seconds
 from bench.report.latest import with_latest
+from bench.report.naming import axis_names
 from bench.report.paired import paired
 from bench.report.results import load_tables
 from bench.report.sections.ranks import boards, ranks_frame
@@ -121,3 +124,22 @@ def test_seconds_are_called_unequal_where_own_code_meets_a_fast_network(tmp_path
     runs += configured(learner("b", 0.9), learner={"_target_": other}, **shared)
     results = load_tables(sweep(tmp_path, runs))
     assert bool(unequal_seconds(results, results.finished)) == is_said
+
+
+@pytest.mark.parametrize("scored", [1, 2, 3])
+def test_a_setting_compares_nothing_only_if_one_class_is_scored(scored, tmp_path):
+    entry, record = held_out(0, 0.9, [1, 1, 1], {"dataset": "own", "memory": "cbrs"})
+    record.arrays["confusion"][:, scored:] = 0
+    assert bool(load_tables(sweep(tmp_path, [(entry, record)])).one_class_settings) == (scored == 1)
+
+
+def test_options_that_would_share_a_name_are_named_in_full():
+    runs = pd.DataFrame({"memory": ["mine", None], "loss": [None, "mine"]}, dtype=object)
+    assert axis_names(runs, ["memory", "loss"]).tolist() == ["memory=mine", "loss=mine"]
+
+
+def test_a_report_with_ranks_is_rebuilt_in_place(tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.report.build.write_page", lambda *page: None)
+    runs = [run(name, LABEL, guesses(LABEL, 0.9, len(name)), path=path) for path in "xy" for name in ("a", "bb")]
+    first = build_report(folder := sweep(tmp_path, runs))
+    assert build_report(folder) == first

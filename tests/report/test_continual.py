@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from made_up_stores import sweep
+from made_up_stores import held_out, sweep
 from scipy.stats import ttest_rel
 
 from bench.core.store import Record
@@ -12,6 +12,7 @@ from bench.report.measure import measure
 from bench.report.paired import paired
 from bench.report.results import load_tables
 from bench.report.sections import continual, cost
+from bench.report.sections.curves import curves
 
 ARRIVED = [[60, 0, 0], [60, 10, 0], [60, 30, 0], [60, 30, 10]]
 HITS = [[10, 0, 0], [2, 2, 0], [6, 8, 0], [4, 7, 1]]  # of 10 held-out samples of each class
@@ -98,3 +99,20 @@ def test_paired_csv_corrects_its_p_values_by_holm_s_method(results):
     table = paired(results).sort_values("p")
     raw = sorted(ttest_rel(LAST[first], LAST[second]).pvalue for first, second in itertools.combinations(LAST, 2))
     np.testing.assert_allclose(table["p_holm"], np.maximum.accumulate(np.multiply(raw, [3, 2, 1])))
+
+
+def test_a_curve_ends_at_the_mean_of_all_seeds_though_their_streams_differ_in_length(tmp_path):
+    runs = [held_out(seed, 0.9 - seed / 5, [1, 0.1], {"memory": "cbrs"}, checkpoints=3 + seed) for seed in range(3)]
+    results = load_tables(sweep(tmp_path, runs, metric="accuracy"))
+    (line,) = next(curves(results)).draw().axes[0].lines
+    assert line.get_ydata()[-1] == pytest.approx(results.runs["accuracy"].mean())
+    assert line.get_xdata()[[0, -1]].tolist() == [110, 440]
+
+
+def test_a_figure_calls_the_methods_as_the_table_does(tmp_path):
+    options = [{"method": name, "stream": "tasks"} for name in ("er", "mine")]
+    runs = [held_out(0, 0.9, [1, 0.5, 0.1], one) for one in options]
+    results = load_tables(sweep(tmp_path, runs, metric="accuracy", names={"mine": "Ours"}, extras=["continual"]))
+    figures = [*curves(results), list(continual.continual(results))[-1]]
+    legends = {one.name: [text.get_text() for text in one.draw().legends[0].get_texts()] for one in figures}
+    assert legends == {key: ["ER", "Ours"] for key in ["curves", "seen", "rarity"]}

@@ -47,6 +47,7 @@ def continual(results: Tables) -> Iterator[Section]:
         stats = describe(table, ["setting", "variant", "rarity"], "accuracy")
         stats["x"] = table.groupby(["setting", "variant", "rarity"])["in_stream"].mean()
         stats = stats.reset_index().rename(columns={"setting": "panel", "variant": "line"})
+        stats["line"] = [display_name(results, line) for line in stats["line"]]
         stats["x"] = stats["x"].round().clip(lower=1)
         draw = partial(style.lines, stats, "samples of a class in the stream", "recall (%)", log=True)
         yield Figure("rarity", "Recall against rarity", draw, "Bands are 95% intervals over seeds.")
@@ -116,7 +117,7 @@ def main_table(results: Tables, runs: pd.DataFrame, name: str, title: str) -> Ta
         gaps = pd.DataFrame(leads.values(), list(leads))
         lead = pd.Series(plus_minus(gaps["mean"], gaps["ci95"], signed=True), gaps.index)
         cells.loc[" lead"] = {"Method": "Leader − runner-up", **lead}
-        note += " The best is bold. Its lead is paired on the seeds that both have."
+        note += " The best is bold or starred. Its lead is paired on the seeds that both have."
         if gaps["p"].notna().any():
             p = pd.Series(p_values(gaps["p"]), gaps.index)
             cells.loc[" p"] = {"Method": "p", **p}

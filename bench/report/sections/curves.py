@@ -8,6 +8,7 @@ import pandas as pd
 from bench.metrics.blocks import TIME_BLOCKS
 from bench.metrics.registry import described
 from bench.metrics.statistics import describe
+from bench.report.display_names import display_name
 from bench.report.document import Figure, Section
 from bench.report.intervals import capitalised, spoken, with_unit
 from bench.report.results import Tables
@@ -110,11 +111,25 @@ def _by_class(results: Tables, name: str, title: str, table: pd.DataFrame, note:
     return _figure(results, name, title, table.assign(panel=table["panel"].map(titles)), "accuracy", note, "recall")
 
 
+def _aligned(table: pd.DataFrame) -> pd.DataFrame:
+    """Stretch the shorter runs of a line by repeating checkpoints, so that every point is a mean over all its seeds."""
+    lengths = table.groupby(["panel", "line", "run_id"]).size()
+    longest = lengths.groupby(["panel", "line"]).transform("max")
+    if lengths.equals(longest):
+        return table
+    stretched = []
+    for key, run in table.groupby(["panel", "line", "run_id"], sort=False):
+        places = np.linspace(0, len(run) - 1, longest[key]).round().astype(int)
+        stretched.append(run.iloc[places].assign(checkpoint=range(len(places))))
+    return pd.concat(stretched, ignore_index=True)
+
+
 def _figure(
     results: Tables, name: str, title: str, table: pd.DataFrame, value: str, note: str, label: str = ""
 ) -> Figure:
-    keys = ["panel", "line", "checkpoint"]
+    table, keys = _aligned(table), ["panel", "line", "checkpoint"]
     stats = describe(table, keys, value).assign(x=table.groupby(keys)["samples"].mean()).reset_index()
+    stats["line"] = [display_name(results, line) for line in stats["line"]]
     if results.data_is_sample:  # a band over seeds alone would look surer than the rows allow
         stats["ci95"] = np.nan
     bounds = described(value).bounds

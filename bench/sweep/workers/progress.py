@@ -43,8 +43,9 @@ class ProgressBar:
         self._bar.update(rows - self._counted.get(cohort[0].id, 0))
         self._counted[cohort[0].id] = rows
         share = sum(self._counted.values()) / max(self._total, 1)
-        if self._is_piped and int(share * LINES) > self._lines:
-            self._lines = int(share * LINES)
+        due = min(int(share * LINES), LINES - (self._ended < self._runs))  # the last waits until all runs have ended
+        if self._is_piped and due > self._lines:
+            self._lines = due
             print(f"{self._title}: {share:.0%}, {self._runs_in_words()}", file=sys.stderr, flush=True)
 
     def ended(self, cohort: list[Run]) -> None:
