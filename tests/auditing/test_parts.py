@@ -7,6 +7,8 @@ import torch
 from scipy.special import logit, softmax
 
 import bench
+from bench.auditing.gate import verdicts
+from bench.auditing.monitor import rules
 from bench.auditing.offsets import Offsets
 from bench.auditing.scores import Scores, are_probabilities, is_one_score, two_columns
 
@@ -136,3 +138,18 @@ X, Y = torch.eye(3), np.arange(3)
 def test_an_audit_of_models_names_bad_input(model, data, keys, reason):
     with pytest.raises(bench.InputError, match=reason):
         bench.audit(model, model, data, **keys)
+
+
+@pytest.mark.parametrize("kind", [verdicts.Rules, rules.Rules])
+@pytest.mark.parametrize(
+    ("key", "within", "beyond"),
+    [
+        ("threshold", 0, -0.01),
+        ("threshold", 99.9, 100),
+        *((key, *pair) for key in ("alpha", "budget") for pair in [(0.001, 0), (0.999, 1)]),
+    ],
+)
+def test_the_rules_end_at_their_bounds(kind, key, within, beyond):
+    assert getattr(kind(**{key: within}), key) == within
+    with pytest.raises(bench.InputError, match=key):
+        kind(**{key: beyond})

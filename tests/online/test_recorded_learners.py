@@ -73,7 +73,7 @@ def test_a_learner_answers_as_it_did(name):
     rows = events(2400)
     schema = bench.Schema.infer(rows, label="label", time="time")
     found = late_answers(bench.Predictor(LEARNERS[name](), schema=schema), rows)
-    assert found == recorded(f"learners/{name}", found, tolerance=2e-3)
+    assert found == recorded(f"learners/{name}", found)
 
 
 @WITH_BOOSTING
@@ -86,7 +86,7 @@ def test_grove_answers_as_it_did_once_its_memories_are_full_and_mature(monkeypat
     rows = events(2400, classes=2)
     schema = bench.Schema.infer(rows, label="label", time="time")
     found = late_answers(bench.Predictor(bench.Grove(random_state=0), schema=schema), rows)
-    assert found == recorded("learners/grove_mature", found, tolerance=2e-3)
+    assert found == recorded("learners/grove_mature", found)
 
 
 @pytest.mark.parametrize("time", ["time", None])
@@ -103,7 +103,7 @@ def test_the_history_has_the_features_that_it_had(time):
             history.learn(*waiting.pop(0))
     found = dict(zip(history.names, map(checksums, np.concatenate(features).T), strict=True))
     found = {name: own for name, own in found.items() if not name.startswith(("shop", "batch"))}  # like the user's
-    assert found == recorded(f"features/history_{time or 'order'}", found, tolerance=1e-3)
+    assert found == recorded(f"features/history_{time or 'order'}", found)
 
 
 @pytest.mark.parametrize("kind", ["raw", "dense", "at_hand"])
@@ -117,7 +117,7 @@ def test_a_table_is_encoded_as_it_was(kind):
         features = np.vstack([vectorizer.transform(table[at], labels[at]) for at in np.split(np.arange(2400), 48)])
     found = {"names": vectorizer.names[:20], "width": features.shape[1]}
     found |= {f"part {at}": checksums(part) for at, part in enumerate(np.array_split(features, 20, axis=1))}
-    assert found == recorded(f"features/{kind}", found, tolerance=1e-3)
+    assert found == recorded(f"features/{kind}", found)
 
 
 @pytest.mark.parametrize("name", ["grove", "prototypes", "oob"])
@@ -134,7 +134,7 @@ def test_a_bare_classifier_answers_as_it_did(name, width, classes):
     model, found = LEARNERS[name](), {}
     for at, part in enumerate(np.split(np.arange(1200), [3, 30, 100, 200, 400, 600, 900, 1000])):
         found[f"part {at}"] = checksums(np.sqrt(model.partial_fit(rows[part], labels[part]).predict_proba(rows[::7])))
-    assert found == recorded(f"learners/{name}_on_{width}_columns", found, tolerance=2e-3)
+    assert found == recorded(f"learners/{name}_on_{width}_columns", found)
 
 
 def any_service(seed):
@@ -171,4 +171,4 @@ def any_service(seed):
 @pytest.mark.parametrize("first", [0, 6])
 def test_a_young_predictor_answers_any_calls_as_it_did(first):
     found = {f"seed {seed}": any_service(seed) for seed in range(first, first + 6)}
-    assert found == recorded(f"learners/calls_from_{first}", found, tolerance=2e-3)
+    assert found == recorded(f"learners/calls_from_{first}", found)

@@ -14,6 +14,7 @@ from bench.tables.encode.categories import OneHot
 from bench.tables.encode.gaps import GapFlags
 from bench.tables.encode.lifetimes import Lifetimes
 from bench.tables.encode.scaling import Scaler
+from bench.tables.formats import text
 
 
 def scaler_of(values):
@@ -213,3 +214,10 @@ def test_a_workbook_with_two_tables_needs_its_sheet_named(tmp_path):
         bench.Schema.infer(file)
     with pytest.raises(bench.InputError, match="no worksheet 'third'"):
         bench.Schema.infer(file, sheet="third")
+
+
+def test_a_cell_of_several_lines_adds_no_row_where_a_block_of_the_file_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 256)
+    table = pd.DataFrame({"note": ["one\ntwo\nthree\nfour"] * 100, "x": range(100), "label": ["a", "b"] * 50})
+    table.to_csv(file := tmp_path / "notes.csv", index=False)
+    assert len(bench.Schema.infer(file).read(file)) == len(table)
