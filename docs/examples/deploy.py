@@ -12,8 +12,9 @@ orders[:2000].to_csv("orders.csv", index=False)
 results = bench.run_sweep(
     "experiment=prequential", "dataset.path=orders.csv", "learner=grove,prototypes", "save=[model]"
 )
-best = results.runs.sort_values("balanced_accuracy")["run_id"].iloc[-1]
-results.predictor(best).save("orders.skew")
+best = results.runs.sort_values("balanced_accuracy").iloc[-1]
+results.predictor(best["run_id"]).save("orders.skew")
+print(f"Saved {best['learner']} as orders.skew.")
 
 predictor, log = bench.Predictor.load("orders.skew"), []
 for start in range(2000, 5000, 50):

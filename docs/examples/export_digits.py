@@ -17,3 +17,4 @@ np.savez("digits.npz", x=digits.data, label=words)
 for number, (image, word) in enumerate(zip(digits.images, words, strict=True)):
     Path("digits", word).mkdir(parents=True, exist_ok=True)
     Image.fromarray((image * 255 / 16).astype(np.uint8)).save(f"digits/{word}/{number:04}.png")
+print("Wrote digits.csv, digits.parquet, digits.npz and the folder digits.")

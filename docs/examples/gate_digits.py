@@ -13,3 +13,4 @@ old, new = LogisticRegression(max_iter=500).fit(x, y), LogisticRegression(max_it
 
 table = pd.DataFrame({"label": y_test, "old": old.predict(x_test)})
 table.join(pd.DataFrame(new.predict_proba(x_test)).add_prefix("new_")).to_csv("predictions.csv", index=False)
+print("Wrote predictions.csv.")
