@@ -14,7 +14,7 @@ import bench
 from bench.metrics.registry import METRICS
 
 OUTPUTS = Path(__file__).parents[1] / "outputs"
-NOT_NAMES = {"run_id", "configuration", "status", "task_ends", "data_set", "experiment", "dataset.path", *METRICS}
+NOT_NAMES = {"run_id", "configuration", "status", "task_ends", "experiment", "dataset.path", *METRICS}
 
 
 def moved(name: str, overrides: list[str]) -> pd.Series:
