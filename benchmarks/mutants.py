@@ -73,6 +73,12 @@ def mutants_of(file: Path) -> Iterator[Mutant]:
                 yield Mutant(str(file), start[0], name, occurrence)
 
 
+def pytest_sessionstart() -> None:
+    """Import every module now. Else its constants and compiled loops would meet only the test that first imports it."""
+    for file in (file for part in PARTS for file in Path("bench", part).rglob("[!_]*.py")):
+        importlib.import_module(".".join(file.with_suffix("").parts))
+
+
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     """As a plugin of the first pass, this module notes how long each test takes."""
     if "PYTEST_XDIST_WORKER" not in os.environ:
