@@ -10,6 +10,7 @@ import bench
 from bench.auditing.gate import verdicts
 from bench.auditing.monitor import rules
 from bench.auditing.offsets import Offsets
+from bench.auditing.outputs import LONGEST_NAME, short
 from bench.auditing.scores import Scores, are_probabilities, is_one_score, two_columns
 
 LOGITS = np.array([[2.0, 0, -1], [-3, 1, 0.5]])
@@ -153,3 +154,29 @@ def test_the_rules_end_at_their_bounds(kind, key, within, beyond):
     assert getattr(kind(**{key: within}), key) == within
     with pytest.raises(bench.InputError, match=key):
         kind(**{key: beyond})
+
+
+def test_a_long_name_keeps_both_ends_and_fills_its_room():
+    half = LONGEST_NAME // 2
+    assert short("a" * 200 + "z" * 200) == "a" * half + "…" + "z" * (half - 1)
+
+
+def test_a_doubt_about_a_slice_names_it():
+    label, site = np.arange(2000) % 2, np.arange(2000) // 50
+    new = np.where(np.arange(2000) < 10, 1 - label, label)
+    audit = bench.audit_predictions(label, label, new, threshold=2, slices={"site": site})
+    assert "The accuracy at site=0 went from 100.0 to 80.0" in str(audit)
+
+
+def test_a_model_that_scores_one_more_class_and_errs_less_passes():
+    label = np.array(list("abc") * 40)
+    new = pd.DataFrame(np.eye(3)[np.arange(120) % 3], columns=list("abc"))
+    old = pd.DataFrame(np.eye(2)[np.arange(120) % 3 % 2], columns=list("ab"))
+    assert bench.audit_predictions(label, old, new, allow_unmatched=True).passed
+
+
+def test_a_lazy_model_is_refused_before_it_draws_its_weights():
+    model = torch.nn.LazyLinear(2)
+    with pytest.raises(bench.InputError):
+        bench.audit(model, model, (torch.zeros(4, 3), torch.tensor([0, 1, 0, 1])))
+    assert model.has_uninitialized_params()

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bench.metrics.blocks import Blocks
 from bench.metrics.falls import chance, pending, runs, sequential
 from bench.metrics.falls.groups import Influence, design_effects
 from bench.metrics.falls.sequential import PlainSteps, StepsOfAMix
 from bench.metrics.falls.stretches import Stretches
 from bench.metrics.mix import Shift, start_of_last_mix
+from bench.metrics.uncertainty import Estimate
 
 
 def steps_of(errors, size=10, rows=1000, wrong=100):
@@ -132,3 +134,20 @@ def simulated_references():
 def test_the_last_mix_starts_a_fiftieth_of_the_rows_after_the_answers_changed(later_share, start):
     prediction = np.arange(5000) % 10 / 10 < np.where(np.arange(5000) < 3000, 0.5, later_share)
     assert start_of_last_mix(prediction.astype(int), np.ones(2)) == start
+
+
+def test_an_empty_block_has_no_deviation():
+    blocks = Blocks(np.array([0, 0, 2, 2]), 3, np.array([4]))
+    found = Estimate.of(50, np.array([52, np.nan, 47]), blocks, 0).deviations
+    assert found == pytest.approx(np.array([2, 0, -3]) * np.sqrt(1 / 2))
+
+
+def test_a_perfect_model_s_steady_shares_have_the_error_of_two_proportions():
+    shift = Shift(np.diag([80.0, 20]), np.array([150.0, 50]), np.arange(2))
+    assert shift.errors_if_steady == pytest.approx([np.sqrt(0.8 * 0.2 * (1 / 100 + 1 / 200))] * 2)
+
+
+@pytest.mark.parametrize(("dispersion", "misfits"), [(1, [1]), (100, [])])
+def test_a_negative_share_is_a_misfit_unless_runs_of_answers_explain_it(dispersion, misfits):
+    shift = Shift(np.array([[800.0, 200], [200, 800]]), np.array([950.0, 50]), np.arange(2))
+    assert shift.misfits(np.full(2, dispersion)).tolist() == misfits

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.special import log_softmax, softmax
 
-from bench.online import replay
+from bench.online import diary, replay
 from bench.online.baselines.hoeffding import HoeffdingTrees
 from bench.online.decisions.mix import RecentMix
 from bench.online.decisions.pacer import Pacer
@@ -127,3 +127,13 @@ def test_a_replayed_label_arrives_after_the_rows_that_came_before_it():
         ([0, 3], [0, 1]),
         ([4], [4]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "is_full"),
+    [(diary.MOST_ROWS, 1, True), (diary.MOST_CELLS // 100, 100, True), (diary.MOST_CELLS // 100, 99, False)],
+)
+def test_the_diary_is_full_by_its_rows_or_by_its_cells(rows, columns, is_full):
+    kept = diary.Diary(None)
+    kept.rows, kept.columns = rows, dict.fromkeys(range(columns))
+    assert kept.is_full == is_full

@@ -86,3 +86,8 @@ def test_one_against_one_votes_among_the_classes_that_have_come():
     model = bench.Sklearn(OneVsOneClassifier(SGDClassifier(random_state=0)))
     model.partial_fit(np.array([[-5.0], [5.0]] * 20), np.array([1, 3] * 20), classes=np.arange(4))
     assert model.predict(np.array([[-5.0], [5.0]])).tolist() == [1, 3]
+
+
+def test_grove_names_how_many_columns_may_be_history():
+    with pytest.raises(bench.InputError, match="from 0 to 1"):
+        bench.Grove(history_features=2).fit(NUMBERS, LABELS)

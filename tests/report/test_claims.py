@@ -9,10 +9,12 @@ from bench.core.store import Record
 from bench.report.answer import answer
 from bench.report.build import build_report
 from bench.report.caveats import unequal_seconds
+from bench.report.intervals import change_variance
 from bench.report.latest import with_latest
-from bench.report.naming import axis_names
+from bench.report.naming import axis_names, with_stems
 from bench.report.paired import paired
 from bench.report.results import load_tables
+from bench.report.sections.curves import curves
 from bench.report.sections.ranks import boards, ranks_frame
 
 LABEL = (np.random.default_rng(0).random(400) < 0.2).astype(int)
@@ -143,3 +145,22 @@ def test_a_report_with_ranks_is_rebuilt_in_place(tmp_path, monkeypatch):
     runs = [run(name, LABEL, guesses(LABEL, 0.9, len(name)), path=path) for path in "xy" for name in ("a", "bb")]
     first = build_report(folder := sweep(tmp_path, runs))
     assert build_report(folder) == first
+
+
+def test_the_variance_of_a_change_adds_a_hit_and_a_miss_to_each_side():
+    assert change_variance(90, 60, 10) == pytest.approx(1e4 * (10 / 12 * 2 / 12 + 7 / 12 * 5 / 12) / 12)
+
+
+def test_only_paths_are_shortened():
+    runs = pd.DataFrame({"dataset": "file", "dataset.path": ["in/a.csv"], "encoder.name": "org/model-1.5"})
+    assert with_stems(runs).iloc[0].tolist() == ["file", "a", "org/model-1.5"]
+
+
+def test_a_method_without_an_error_has_no_weakest_class(tmp_path):
+    assert "gets every scored row right" in " ".join(said(tmp_path, [run("a", LABEL, LABEL)]))
+
+
+@pytest.mark.parametrize("checkpoints", [1, 2])
+def test_a_curve_needs_two_checkpoints(checkpoints, tmp_path):
+    results = load_tables(sweep(tmp_path, [held_out(0, 0.9, [1, 1], {"memory": "cbrs"}, checkpoints=checkpoints)]))
+    assert any(curves(results)) == (checkpoints == 2)
