@@ -72,7 +72,7 @@ class Mixture(Storable):
 
     def add(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample opens a prototype, and the cheapest two merge. Returns what merges lost, and their importance."""
-        rows, labels = np.require(x, float, ["C", "W"]), np.require(y, np.int64, "CW")
+        rows, labels = np.require(x, float, ["C", "W"]), np.require(y, np.int64, ["C", "W"])
         return merging.add(self.means, self.weights, self.claims, self.keep, rows, labels)
 
     def settle(self, labels: np.ndarray, covariance: Covariance) -> None:
